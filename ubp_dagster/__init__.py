@@ -1,0 +1,7 @@
+"""One vector per customer from a shop's event log. The Python API is `ubp_dagster.api`."""
+
+import os
+
+# Set before either library is imported: nothing leaves the machine unless the user names a server.
+os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
