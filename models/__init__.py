@@ -1,0 +1,1 @@
+"""Numerics: arrays in, arrays out. Imports without Dagster, MLflow or DuckDB."""

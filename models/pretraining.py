@@ -1,0 +1,112 @@
+"""The sequential encoder's four objectives and their batches (section 2.1.2 of the paper)."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ubp_dagster.models.encoder import EVENT_TYPES, Encoder
+from ubp_dagster.models.ragged import ranges
+from ubp_dagster.models.runtime import Runtime
+from ubp_dagster.models.packing import Tokens, pack, split_by_tokens
+from ubp_dagster.models.sequences import Sequences
+from ubp_dagster.models.settings import SequenceSettings
+from ubp_dagster.models.softmax import Temperature, log_q_softmax, sampled_softmax
+from ubp_dagster.models.training import epochs, train
+
+
+class Retrieval(NamedTuple):
+    at: Tensor  # the tokens followed by such a target
+    negatives: Tensor
+    total: int  # targets in the whole batch, so that micro-batches add up to its mean
+
+
+class Batch(NamedTuple):
+    tokens: Tokens
+    at: Tensor  # the tokens that have a next one
+    total: int
+    items: Retrieval
+    urls: Retrieval
+    item_counts: Tensor  # smoothed training counts of the batch's products
+    all_item_counts: float
+
+
+class Objectives(nn.Module):
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder, self.settings = encoder, encoder.settings
+        hidden, width = self.settings.hidden, self.settings.embedding
+        self.type_and_delta = nn.Linear(hidden, EVENT_TYPES + 1)
+        self.item_query = nn.Sequential(nn.Linear(hidden, width), Temperature())
+        self.url_query = nn.Sequential(nn.Linear(hidden, width), Temperature())
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        tokens, settings, losses = batch.tokens, self.settings, {}
+        hidden, products, urls = self.encoder(tokens)
+        logits, delta = self.type_and_delta(hidden).index_select(0, batch.at).split([EVENT_TYPES, 1], dim=1)
+        if settings.next_type:  # NETP
+            losses["next_type"] = F.cross_entropy(logits, tokens.kind[batch.at + 1], reduction="sum") / batch.total
+        if settings.time_delta:  # TDP
+            losses["time_delta"] = (delta[:, 0] - tokens.elapsed[batch.at + 1, 0]).square().sum() / batch.total
+        if settings.next_url and len(batch.urls.at):  # NUP
+            pairs = self._pairs(self.url_query, hidden, urls, tokens.url, batch.urls)
+            losses["next_url"] = sampled_softmax(*pairs).sum() / batch.urls.total
+        if settings.next_item and len(batch.items.at):  # NIP
+            pairs = self._pairs(self.item_query, hidden, products, tokens.product, batch.items)
+            counts = batch.item_counts[pairs[3]], batch.item_counts[pairs[4]]
+            losses["next_item"] = log_q_softmax(*pairs, *counts, batch.all_item_counts).sum() / batch.items.total
+        return losses
+
+    @staticmethod
+    def _pairs(
+        query: nn.Module, hidden: Tensor, vectors: Tensor, ids: Tensor, targets: Retrieval
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        vectors, positives = F.normalize(vectors, dim=1), ids[targets.at + 1]
+        queries = query(hidden.index_select(0, targets.at))
+        return queries, vectors.index_select(0, positives), vectors.index_select(0, targets.negatives), positives, targets.negatives
+
+
+class Batches:
+    def __init__(self, sequences: Sequences, settings: SequenceSettings, seed: int) -> None:
+        self.sequences, self.settings = sequences, settings
+        starts, lengths = sequences.chunks(settings.chunk, settings.max_chunks)
+        self.starts, self.lengths = starts[lengths > 1], lengths[lengths > 1]  # a lone event has nothing to predict
+        self.rows = epochs(len(self.starts), settings.batch, seed)
+        # Shifted by one, since -1 is no product. Smoothed: a uniformly drawn negative may never be a target.
+        trained = sequences.product[ranges(self.starts, self.lengths)]
+        self.counts = np.bincount(trained + 1, minlength=len(sequences.products.sku) + 1).astype(np.float32) + 1
+        self.total = float(self.counts[1:].sum(dtype=np.float64))
+
+    def __call__(self, step: int, random: np.random.Generator) -> Iterator[Batch]:
+        rows, count = self.rows(step), self.settings.negatives
+        starts, lengths = self.starts[rows], self.lengths[rows]
+        following = ranges(starts + 1, lengths - 1)
+        items, urls = (column[column >= 0] for column in (self.sequences.product[following], self.sequences.url[following]))
+        # Drawn from the whole batch, so that accumulation doesn't change them.
+        url_negatives = random.choice(urls, count) if len(urls) else urls
+        item_negatives = items
+        if len(items):
+            item_negatives = np.concatenate([random.choice(items, count), random.integers(len(self.counts) - 1, size=count)])
+        for group in split_by_tokens(lengths, self.settings.micro_batch):
+            packed = pack(self.sequences, starts[group], lengths[group], item_negatives, url_negatives)
+            tokens = packed.tokens
+            at = torch.nonzero(tokens.position[1:] > 0)[:, 0]
+            yield Batch(
+                tokens,
+                at,
+                len(following),
+                Retrieval(at[tokens.product[at + 1] > 0], torch.from_numpy(packed.products.searchsorted(item_negatives)), len(items)),
+                Retrieval(at[tokens.url[at + 1] > 0], torch.from_numpy(packed.urls.searchsorted(url_negatives)), len(urls)),
+                torch.from_numpy(self.counts[packed.products + 1]),
+                self.total,
+            )
+
+
+def pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> Encoder:
+    torch.manual_seed(runtime.seed)
+    model = Objectives(Encoder(settings))
+    train(model, Batches(sequences, settings, runtime.seed), settings, runtime)
+    return model.encoder
