@@ -1,0 +1,202 @@
+"""Which column fills which role, and which events a table holds."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ubp_dagster.database import Connection
+from ubp_dagster.errors import UserError
+from ubp_dagster.reading import vocabulary
+from ubp_dagster.reading.layouts import recognise
+from ubp_dagster.reading.summary import Reading
+from ubp_dagster.reading.tables import Column, Table
+from ubp_dagster.reading.vocabulary import IGNORE, Names, spelling, usual_kind
+from ubp_dagster.source import KINDS, REFUND, ROLES, Source
+
+ITEMS = "items."
+ANY_EVENT = "*"
+_PEEK_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Mapped:
+    table: Table
+    layout: str
+    columns: dict[str, Column]  # by role
+    whole: tuple[str, str] | None = None  # with no event column: the name that gave all rows one kind, and the kind
+
+
+def require_known_flags(source: Source) -> None:
+    roles = [*ROLES, "status", *(ITEMS + role for role in vocabulary.PRODUCT_COLUMNS)]
+    for role in source.columns:
+        if role not in roles:
+            raise UserError(f"--column {role}=...: no such role. The roles are {', '.join(roles)}.")
+    for value, kind in source.events.items():
+        if kind != IGNORE and not usual_kind(kind):
+            raise UserError(
+                f"--event {value}={kind}: no such type. The types are {', '.join(KINDS)}, {REFUND}, {IGNORE}."
+            )
+    if source.decimal not in (None, ".", ","):
+        raise UserError(f"--decimal {source.decimal}: the decimal mark is '.' or ','.")
+
+
+def require_named_columns(source: Source, events: list[Table], products: list[Table]) -> None:
+    """Each --column must be in some table. It need not be in all: searches have no price."""
+    for role, name in source.columns.items():
+        if role.startswith(ITEMS):
+            tables = products
+        else:
+            tables = events + products if role in vocabulary.PRODUCT_COLUMNS else events
+        if not tables:
+            raise UserError(f"--column {role}={name}: there is no product table. Give one with --items FILE.")
+        if name and not any(_named(table, name) for table in tables):
+            raise UserError(f'{tables[0].label}: has no column "{name}" for --column {role}. {_listing(tables[0])}')
+
+
+def kind_of(value: str, source: Source, like: Reading | None) -> str | None:
+    """What an event name means. A numeric code has no usual meaning, and matches a flag only exactly."""
+    for given in (source.events, like.events if like else {}):
+        alike = (
+            kind for name, kind in given.items() if spelling(name) == spelling(value) and re.search("[^\\W\\d]", name)
+        )
+        if kind := given.get(value) or next(alike, None):
+            return usual_kind(kind) or IGNORE
+    return usual_kind(value)
+
+
+def map_events(
+    db: Connection, tables: list[Table], products: list[Table], source: Source, like: Reading | None
+) -> list[Mapped]:
+    layouts = [recognise(table) for table in tables]
+    require_named_columns(source, [layout.table for layout in layouts], products)
+    mapped = []
+    for layout in layouts:
+        table = layout.table
+        preferred = [source.columns, like.columns if like else {}, layout.columns]
+        columns = _assign(db, table, vocabulary.EVENT_COLUMNS, preferred, "")
+        for role in ("client", "time"):
+            if role not in columns:
+                raise UserError(
+                    f"{table.label}: found no {role} column. Name it with --column {role}=NAME.\n{_listing(table)}"
+                )
+        if "item" not in columns and "name" in columns:
+            columns["item"] = columns["name"]
+        if not columns.keys() & {"item", "total"}:
+            columns |= _assign(db, table, {"total": (vocabulary.ORDER_TOTALS, frozenset())}, preferred, "")
+        whole = None if "event" in columns else _kind_of_table(db, table, columns, len(tables) > 1, source, like)
+        mapped.append(Mapped(table, layout.name, columns, whole))
+    return mapped
+
+
+def map_products(db: Connection, table: Table, by_name: bool, source: Source, like: Reading | None) -> Mapped:
+    """`by_name` says that the events know their items by name alone."""
+    preferred = [_of_products(source.columns), source.columns, _of_products(like.columns if like else {})]
+    columns = _assign(db, table, vocabulary.PRODUCT_COLUMNS, preferred, ITEMS)
+    if "name" in columns and ("item" not in columns or (by_name and ITEMS + "item" not in source.columns)):
+        columns["item"] = columns["name"]
+    if "item" not in columns:
+        raise UserError(
+            f"{table.label}: found no item column. Name it with --column {ITEMS}item=NAME.\n{_listing(table)}"
+        )
+    return Mapped(table, "products", columns)
+
+
+def _of_products(columns: dict[str, str]) -> dict[str, str]:
+    return {role.removeprefix(ITEMS): name for role, name in columns.items() if role.startswith(ITEMS)}
+
+
+def _assign(
+    db: Connection, table: Table, names: Names, preferred: list[dict[str, str]], prefix: str
+) -> dict[str, Column]:
+    """Roles go first to the columns that `preferred` names, in its order, and then by the usual names."""
+    choices: dict[str, list[Column]] = {}
+    for given in preferred:
+        taken = [column for found in choices.values() for column in found]
+        for role, name in given.items():
+            found = [column for column in _named(table, name) if column not in taken]
+            if role in names and role not in choices and (found or not name):
+                choices[role] = found
+    spellings = [(column, spelling(column.name)) for column in table.columns if column.form != "nested"]
+    for tier in (0, 1):
+        for role in (role for role in names if role not in choices):
+            taken = [column for found in choices.values() for column in found]
+            if found := [column for column, name in spellings if name in names[role][tier] and column not in taken]:
+                choices[role] = found
+    return {role: _only(db, table, role, choices[role], prefix) for role in names if choices.get(role)}
+
+
+def _named(table: Table, name: str) -> list[Column]:
+    date, _, clock = name.partition("+")
+    if not table.has(name) and table.has(date, clock):
+        return [_date_and_clock(table.named(date)[0], table.named(clock)[0])]
+    return table.named(name) if name else []
+
+
+def _date_and_clock(date: Column, clock: Column) -> Column:
+    day = date.sql if date.form == "text" else f"try_cast({date.sql} as date)"
+    return Column(f"{date.name}+{clock.name}", f"concat_ws(' ', {day}, {clock.sql})")
+
+
+def _only(db: Connection, table: Table, role: str, candidates: list[Column], prefix: str) -> Column:
+    if len(candidates) == 1:
+        return candidates[0]
+    values = _peek(db, table, candidates)
+    clocks = [c for c in candidates if values[c] and re.fullmatch(r"\d\d?:\d\d[\d:. APMapm]*", values[c][0])]
+    if role == "time" and len(candidates) == 2 and len(clocks) == 1:
+        return _date_and_clock(next(column for column in candidates if column not in clocks), clocks[0])
+    shown = " or ".join(f'"{c.name}" ({values[c][0][:40] if values[c] else "blank"})' for c in candidates)
+    flags = dict.fromkeys(f"--column {shlex.quote(f'{prefix}{role}={column.name}')}" for column in candidates)
+    mend = f"Say which with {' or '.join(flags)}." if len(flags) > 1 else "Rename or remove one of them."
+    raise UserError(f"{table.label}: the {role} column could be {shown}.\n{mend}")
+
+
+def _kind_of_table(
+    db: Connection, table: Table, columns: dict[str, Column], is_one_of_many: bool, source: Source, like: Reading | None
+) -> tuple[str, str]:
+    for name in (table.stem, ANY_EVENT):
+        if name in source.events:
+            return name, usual_kind(source.events[name]) or IGNORE
+    if source.columns.get("event") != "":
+        _require_no_event_names(db, table, columns)
+    if kind := vocabulary.kind_named_by(table.stem):
+        return table.stem, kind
+    mentioned = vocabulary.kinds_mentioned_by(table.stem)
+    if is_one_of_many and len(mentioned) == 1:
+        return table.stem, mentioned.pop()
+    if columns.keys() & {"price", "total", "quantity", "order"} and mentioned <= {"product_buy"}:
+        return ANY_EVENT, "product_buy"
+    if like and len(kinds := set(like.events.values())) == 1 and "event" not in like.columns:
+        return ANY_EVENT, kinds.pop()
+    name = table.stem if is_one_of_many else ANY_EVENT
+    views, orders = (shlex.quote(f"{name}={kind}") for kind in ("page_visit", "product_buy"))
+    raise UserError(
+        f"{table.label}: has no event column, and its rows could be views or orders.\n"
+        f"Say which with --event {views} or --event {orders}, or name a column with --column event=NAME."
+    )
+
+
+def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Column]) -> None:
+    """An event column under a name that we don't know would turn every view into an order."""
+    unused = [column for column in table.columns if column.form == "text" and column not in columns.values()]
+    for column, values in _peek(db, table, unused).items():
+        named = [value for value in values if usual_kind(value) in KINDS[1:]]
+        if 2 * len(named) > len(values) - sum(usual_kind(value) == KINDS[0] for value in values):
+            raise UserError(
+                f'{table.label}: column "{column.name}" holds event names such as "{named[0]}".\n'
+                f"Use it with --column {shlex.quote(f'event={column.name}')}, or say there is none with --column event=."
+            )
+
+
+def _peek(db: Connection, table: Table, columns: Iterable[Column]) -> dict[Column, list[str]]:
+    """The first few values of each column, without blanks."""
+    texts = {column: f"trim(cast({column.sql} as varchar))" for column in columns}
+    if not texts:
+        return {}
+    rows = db.execute(f"select {', '.join(texts.values())} from {table.sql} limit {_PEEK_ROWS}").fetchall()
+    return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(texts)}
+
+
+def _listing(table: Table) -> str:
+    names = ", ".join(" ".join(column.name.split()) for column in table.columns)
+    return f"Its columns are {names[:300]}{'...' if len(names) > 300 else '.'}"
