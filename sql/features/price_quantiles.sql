@@ -1,0 +1,3 @@
+select coalesce(quantile_cont(price::double, {{ shares }}::double[]), []) as prices
+from history
+where kind = 'product_buy'

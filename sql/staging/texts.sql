@@ -1,0 +1,13 @@
+-- A fixed sample of the past's distinct names and queries. Categories stand in for missing names.
+{% from 'macros.sql' import stable_hash %}
+with texts as (
+    select coalesce(name, category) as text from fitted_items where rank is not null
+    union
+    select query from past where kind = 'search_query'
+)
+
+select text
+from texts
+where text is not null
+order by {{ stable_hash('text') }}, text
+limit {{ most }}

@@ -1,0 +1,74 @@
+"""Some clients' past, as a catalog describes it: what a block fits on and embeds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from ubp_dagster.blocks.catalog import Catalog
+from ubp_dagster.blocks.past import SHARD_CLIENTS, Past
+from ubp_dagster.database import Connection
+from ubp_dagster.models.ragged import batches, sample
+from ubp_dagster.sql import render
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """In queries it is the table `history`, whose clients are numbered 0..clients-1."""
+
+    past: Past
+    catalog: Catalog
+    rows: np.ndarray  # its clients' numbers in the past, ascending
+    kinds: tuple[str, ...] = ()  # all, when empty
+    queries: dict[str, str] = field(default_factory=dict)  # the SQL that has been run, by template
+
+    @classmethod
+    def of(cls, past: Past, catalog: Catalog) -> "History":
+        return cls(past, catalog, np.arange(past.profiled))
+
+    @property
+    def clients(self) -> int:
+        return len(self.rows)
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self.past.ids[self.rows]
+
+    def only(self, *kinds: str) -> "History":
+        return replace(self, kinds=kinds)
+
+    def under(self, catalog: Catalog) -> "History":
+        return replace(self, catalog=catalog)
+
+    def with_others(self, most: int | None = None) -> "History":
+        """Adds the most active clients among those who get no profile."""
+        stop = self.past.everyone if most is None else min(self.past.everyone, self.past.profiled + most)
+        return replace(self, rows=np.concatenate([self.rows, np.arange(self.past.profiled, stop)]))
+
+    def sample(self, events: int) -> "History":
+        """A fixed sample of clients who have about that many events in all."""
+        total = sum(count for kind, count in self.past.counts.items() if not self.kinds or kind in self.kinds)
+        return replace(self, rows=self.rows[sample(self.clients, 1 + self.clients * events // max(total, 1))])
+
+    def shards(self) -> Iterator["History"]:
+        return (replace(self, rows=self.rows[shard]) for shard in batches(self.clients, SHARD_CLIENTS))
+
+    def select(self, template: str, tables: Mapping[str, pa.Table] | None = None, **values: object) -> pa.Table:
+        for name, table in (tables or {}).items():
+            self._db.register(name, table)
+        self.queries[template] = render(template, clients=self.clients, **values)
+        return self._db.execute(self.queries[template]).to_arrow_table()
+
+    @cached_property
+    def _db(self) -> Connection:
+        db = self.past.db.cursor()  # its temporary tables are its own
+        first, last = (int(self.rows[0]), int(self.rows[-1])) if self.clients else (0, -1)
+        contiguous = last - first + 1 == self.clients
+        db.register("items", self.catalog.items)
+        if not contiguous:
+            db.register("chosen", pa.table({"client": self.rows, "position": np.arange(self.clients, dtype=np.int32)}))
+        staging = render("staging/history.sql", first=first, last=last, contiguous=contiguous, kinds=self.kinds,
+                         cutoff=self.past.cutoff, price_edges=self.catalog.price_edges)  # fmt: skip
+        return db.execute(f"create temp table history as {staging}")

@@ -1,0 +1,64 @@
+"""Every block and preset. A block's module is imported only when it runs, so planning needs no torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ubp_dagster.models import settings
+from ubp_dagster.source import KINDS
+
+BUY, ADD, REMOVE, VISIT, SEARCH = KINDS
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str  # also its module in this package
+    description: str
+    form: Literal["statistics", "learned", "scores"] = "learned"  # decides how it is scaled
+    needs: tuple[str, ...] = KINDS  # at least one of these event types
+    settings: type[settings.Settings] = settings.Settings
+    uses: tuple[str, ...] = ()  # other blocks' states; `early_` ones are fitted one horizon before
+    reads: tuple[str, ...] = ()  # other blocks' rows
+    torch: bool = False
+    supervised: bool = False  # it learns from what was bought a horizon later
+    uec_weight: float = 1.0
+
+    @property
+    def module(self) -> str:
+        return f"ubp_dagster.blocks.{self.name}"
+
+
+EARLY_FEATURES = ("early_window_features", "early_cluster_features")
+
+BLOCKS = {
+    block.name: block
+    for block in (
+        Block("window_features", "41 counts, prices and ratios over five windows", "statistics"),
+        Block("cluster_features", "Purchases by name cluster and price segment, with decay", "statistics", (BUY,)),
+        Block("sequence", "A causal transformer's reading of the latest events", settings=settings.SequenceSettings, torch=True),
+        Block("twhin", "The client's place in the graph of carts and purchases", needs=(BUY, ADD),
+              settings=settings.TwhinSettings, uses=("sequence",), torch=True),
+        Block("dcn", "A deep cross network over the features and the sequence embedding", needs=(BUY,),
+              settings=settings.DcnSettings, uses=("early_sequence", *EARLY_FEATURES),
+              reads=("early_sequence", *EARLY_FEATURES), torch=True, supervised=True),
+        Block("action2vec", "Word2Vec vectors of actions, averaged per event type", settings=settings.WordSettings, uec_weight=3),
+        Block("cart_propensity", "Cart additions per target category and item", "statistics", (ADD,)),
+        Block("daily_activity", "Events on each of the last 140 days", "statistics", (BUY, ADD, VISIT, SEARCH)),
+        Block("top_urls_queries", "Counts for the top 50 pages and the top 50 queries", "statistics", (VISIT, SEARCH)),
+        Block("rules", "Purchase, recency, repurchase, cart and price rules", "statistics", (BUY, ADD)),
+        Block("macridvae", "MacridVAE's preferences within ten concepts", settings=settings.MacridSettings, torch=True),
+        Block("prone", "ProNE vectors of items and pages, summed over nine windows", needs=(BUY, ADD, VISIT),
+              settings=settings.ProneSettings, uec_weight=3),
+        Block("doc2vec", "The history as a Doc2Vec document", settings=settings.WordSettings),
+        Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=settings.RfmSettings, uec_weight=3),
+        Block("text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3),
+        Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "statistics"),
+    )
+}  # fmt: skip
+
+PRESETS = {
+    "auto": ("window_features", "cluster_features", "sequence"),
+    "ambitious": ("sequence", "twhin", "dcn", "window_features", "cluster_features"),
+    "uec": ("action2vec", "cart_propensity", "daily_activity", "top_urls_queries", "rules", "macridvae", "prone",
+            "doc2vec", "rfm", "text_svd"),
+}  # fmt: skip
+BASELINES = ("rfm", "challenge_baseline")
