@@ -36,7 +36,7 @@ def recognise(table: Table) -> Layout:
 
 def _ga4(table: Table) -> Layout:
     flat = {
-        "client": Column("user_pseudo_id", "user_pseudo_id"),
+        "client": table.named("user_pseudo_id")[0],
         "time": table.named("event_timestamp")[0],
         "event": table.named("event_name")[0],
         "order": Column("ecommerce.transaction_id", "transaction_id"),
@@ -49,7 +49,8 @@ def _ga4(table: Table) -> Layout:
         "query": Column("event_params.search_term", "search_term"),
     }
     sql = render("reading/ga4.sql", table=table, nested=[c.name for c in table.columns if c.form == "nested"])
-    others = (column for column in table.columns if column.form != "nested" and column not in flat.values())
+    used = {column.name for column in flat.values()}
+    others = (column for column in table.columns if column.form != "nested" and column.name not in used)
     flattened = replace(table, sql=sql, columns=(*flat.values(), *others))
     return Layout("GA4 BigQuery export", flattened, {role: column.name for role, column in flat.items()})
 
