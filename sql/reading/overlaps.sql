@@ -1,51 +1,57 @@
--- The pairs of tables that are overlapping exports: where both have rows, one has nearly all of the other's lines.
--- A line is known without its price and names, which a later export may have revised.
-with events as not materialized (
-    {% for position, rows, days in tables %}
-    select
-        {{ position }} as file,
-        ts,
-        hash(client, ts, kind, order_id, item, url, query) as line,
-        cast(ts as date) in ({{ days | map("literal") | join(", ") }}) as is_shared
-    from {{ rows }}
-    where ts is not null
+{% import "reading/values.sql" as values %}
+-- One row per pair of files that are overlapping exports, with the days on which they are. No day's verdict
+-- depends on a later day.
+with strides as (
+    select cast(day as date) as day, stride
+    from (values {% for day, stride in strides.items() %}('{{ day }}', {{ stride }}), {% endfor %}) as given(day, stride)
+),
+
+events as (
+    {% for position, rows in tables %}
+    select {{ position }} as file, ts, cast(ts as date) as day, hash(hash({{ values.LINE }})) as line from {{ rows }}
     {{ "union all" if not loop.last }}
     {% endfor %}
 ),
 
-spans as (
-    select file, min(ts) as first, max(ts) as last from events group by file
-),
-
+-- A busy day is judged by a sample of its lines, the same sample in every file.
 lines as (
-    select file, ts, line, count(*) as n from events where is_shared group by file, ts, line
+    select file, day, ts, line, count(*) as n
+    from events join strides using (day)
+    where line % stride = 0
+    group by all
 ),
 
-pairs as (
+days as (
+    select file, day, sum(n) as n, min(ts) as first, max(ts) as last from lines group by file, day
+),
+
+common as (
+    select a.file as earlier, b.file as later, day, sum(least(a.n, b.n)) as n, min(ts) as first, max(ts) as last
+    from lines as a join lines as b using (day, ts, line)
+    where a.file < b.file
+    group by all
+),
+
+verdicts as (
     select
-        older.file as older,
-        newer.file as newer,
-        greatest(a.first, b.first) as first,
-        a.last,
-        sum(least(older.n, newer.n)) as common
-    from lines as older
-    join lines as newer using (ts, line)
-    join spans as a on a.file = older.file
-    join spans as b on b.file = newer.file
-    where (a.last, a.file) < (b.last, b.file)
-    group by all
-),
-
--- Files that only touch may be one export, cut between two equal lines. For those the whole day has to match.
-sizes as (
-    select older, newer, common, file, sum(n) as n
-    from pairs join lines on file in (older, newer)
-    where case when first = last then cast(ts as date) = cast(first as date) else ts between first and last end
-    group by all
+        a.file as earlier,
+        b.file as later,
+        a.day,
+        common.n > 0 and (
+            -- On the days that they share, one file has held nearly all of the other's lines,
+            sum(common.n) over so_far >= {{ share }} * sum(least(a.n, b.n)) over so_far
+            -- or they meet on this day, and one ends with the stretch that the other begins with.
+            or count(*) over so_far = 1 and common.first < common.last
+                and common.first = greatest(a.first, b.first) and common.last = least(a.last, b.last)
+        ) as is_repeated
+    from days as a
+    join days as b on a.day = b.day and a.file < b.file
+    left join common on (common.earlier, common.later, common.day) = (a.file, b.file, a.day)
+    window so_far as (partition by a.file, b.file order by a.day)
 )
 
-select older, newer
-from sizes
-group by older, newer, common
-having common >= {{ share }} * min(n)
-order by older, newer
+select earlier, later, list(day order by day)
+from verdicts
+where is_repeated
+group by earlier, later
+order by earlier, later

@@ -1,74 +1,105 @@
-{# Macros that turn a source column into text, ids, numbers and times. Each tries the cheap, usual case first. #}
+{# Macros that turn a source column, ROLE_raw, into text, ids, numbers and times. Each parses the value as it stands,
+   and only where that fails trims it and tries harder: a clean file pays for none of that.
+   The first attempt is a column of its own, ROLE_cast, since DuckDB would repeat it in each branch of a case. #}
+
+{% set NULLS = "['', '-', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NULL', 'Null', 'null', 'None', 'NaN', 'nan', 'NaT', '\\N', '(not set)']" %}
+{# What makes two rows of overlapping exports one line. The later export may have revised its price and names. #}
+{% set LINE = "client, ts, kind, order_id, item, url, query" %}
 
 {% macro list_of(values) %}({{ values | map("literal") | join(", ") }}){% endmacro %}
 
-{# Trimmed text, with null for a missing value. Past the digits that a float holds, it keeps its exponent. #}
-{% macro text(column, nulls) %}
-{% set x = column.sql %}
-{% if column.form in ("single", "double") %}
+{% macro raw(mapped) %}
+    select {% for role, column in mapped.columns.items() %}
+    {{- "cast(%s as varchar)" % column.sql if column.form == "text" else column.sql }} as {{ role }}_raw, {% endfor %}
+
+    from {{ mapped.table.sql }}
+{% endmacro %}
+
+{# Past the digits that a float holds, its text keeps the exponent, and so can't pass for an id. #}
+{% macro trimmed(role, form) %}
+{% set x = role ~ "_raw" %}
+{% if form in ("single", "double") %}
     case
         when not isfinite({{ x }}) then null
-        when abs({{ x }}) >= {{ 2 ** 24 if column.form == "single" else 2 ** 53 }} then printf('%.16e', {{ x }})
+        when abs({{ x }}) >= {{ 2 ** 24 if form == "single" else 2 ** 53 }} then printf('%.16e', {{ x }})
         when {{ x }} = trunc({{ x }}) then cast(cast({{ x }} as bigint) as varchar)
         else cast({{ x }} as varchar)
     end
-{% elif column.form == "text" %}
-{% set x = "cast(" ~ x ~ " as varchar)" %}
-{% set trimmed = "trim(" ~ x ~ ", ' ' || chr(9) || chr(160))" %}
-    case
-        when {{ x }} < '!' or suffix({{ x }}, ' ') or suffix({{ x }}, chr(160))
-            then case when {{ trimmed }} not in {{ list_of(nulls) }} then {{ trimmed }} end
-        when not list_contains([{{ nulls | map("literal") | join(", ") }}], {{ x }}) then {{ x }}
-    end
-{% else %}
+{%- elif form == "text" %}
+    trim({{ x }}, ' ' || chr(9) || chr(160))
+{%- else %}
     cast({{ x }} as varchar)
-{% endif %}
+{%- endif %}
 {% endmacro %}
 
-{# Each role twice: as it is stored, in ROLE_raw, and as text, in ROLE_text. The macros below read those. #}
-{% macro texts(mapped, roles, nulls) %}
-    select
-        {% for role in roles %}
-        {{ mapped.columns[role].sql }} as {{ role }}_raw,
-        {{ text(mapped.columns[role], nulls) }} as {{ role }}_text,
-        {% endfor %}
-    from {{ mapped.table.sql }}
+{# Trimmed text, with null for a missing value. #}
+{% macro text(role, form) %}
+{% if form == "text" %}
+    case when not list_contains({{ NULLS }}, {{ trimmed(role, form) }}) then {{ trimmed(role, form) }} end
+{%- else %}
+    {{ trimmed(role, form) }}
+{%- endif %}
+{% endmacro %}
+
+{# The same, and faster over a whole column. #}
+{% macro mostly_clean_text(role, form) %}
+{% set x = role ~ "_raw" %}
+{% if form == "text" %}
+    case
+        when {{ x }} < '!' or {{ x }} >= chr(160) or suffix({{ x }}, ' ') or suffix({{ x }}, chr(160)) or suffix({{ x }}, chr(9))
+            or (strlen({{ x }}) < 10 and list_contains({{ NULLS }}, {{ x }}))
+        then {{ text(role, form) }}
+        else {{ x }}
+    end
+{% else %}
+    {{ text(role, form) }}
+{% endif %}
 {% endmacro %}
 
 {# The int64 that prints as this text, or as this text without a float's `.0`. So 007 and +7 have none. #}
 {% macro integer(x) %}
+    try_cast(regexp_extract({{ x }}, '^(0|-?[1-9]\d*)(?:\.0+|,00?)?$', 1) as bigint)
+{%- endmacro %}
+
+{% macro id(role, form) %}
+{% set x = role ~ "_raw" %}
+{% if form == "integer" %}
+    cast({{ x }} as bigint)
+{% elif form == "text" %}
+    try_cast({{ x }} as bigint) as {{ role }}_cast,
     case
-        when cast(try_cast({{ x }} as bigint) as varchar) = {{ x }} then try_cast({{ x }} as bigint)
-        when regexp_full_match({{ x }}, '(0|-?[1-9]\d*)(\.0+|,00?)') then try_cast(split_part(replace({{ x }}, ',', '.'), '.', 1) as bigint)
+        when cast({{ role }}_cast as varchar) = {{ x }} or cast({{ role }}_cast as varchar) || '.0' = {{ x }} then {{ role }}_cast
+        else {{ integer(trimmed(role, form)) }}
     end
+{% elif form == "double" %}
+    case when {{ x }} = trunc({{ x }}) and abs({{ x }}) < {{ 2 ** 53 }} then cast({{ x }} as bigint) end
+{% else %}
+    {{ integer(trimmed(role, form)) }}
+{% endif %}
 {% endmacro %}
 
-{# A 32-bit 2.55 goes through its text, or it would become 2.549999952. #}
+{# A finite number or null. A 32-bit 2.55 goes through its text, or it would become 2.549999952. #}
 {% macro number(role, form, formats, numbers) %}
-{% set x, marks = role ~ "_text", formats.marks %}
+{% set x, marks = role ~ "_raw", formats.marks %}
 {% if form == "single" %}
-    cast({{ x }} as double)
-{% elif form in ("integer", "exact", "double") %}
-    case when isfinite(cast({{ role }}_raw as double)) then cast({{ role }}_raw as double) end
+    cast({{ trimmed(role, form) }} as double) as {{ role }}_cast,
+{% elif form != "text" or marks[:1] == ["."] %}
+    try_cast({{ x }} as double) as {{ role }}_cast,
 {% else %}
-    coalesce(
-        {% if marks[:1] == ["."] %}
-        case when {{ x }} < ':' then try_cast({{ x }} as double) end
-        {% else %}
-        case when {{ x }} < ':' and not contains({{ x }}, '.')
-            then try_cast({{ "replace(" ~ x ~ ", ',', '.')" if marks else x }} as double) end
-        {% endif %}
-        {% set bare = "regexp_replace(" ~ x ~ ", " ~ numbers.DECORATION | literal ~ ", '', 'g')" %}
+    case when not contains({{ x }}, '.')
+        then try_cast({{ "replace(%s, ',', '.')" % x if marks else x }} as double) end as {{ role }}_cast,
+{% endif %}
+    case
+        when isfinite({{ role }}_cast) then {{ role }}_cast
+        {% set bare = "regexp_replace(%s, %s, '', 'g')" % (x, numbers.DECORATION | literal) %}
         {% for mark in (marks or [none]) if role in formats.decorated %}
-        , case when regexp_full_match({{ bare }}, {{ numbers.pattern(mark) | literal }}) then
+        when regexp_full_match({{ bare }}, {{ numbers.pattern(mark) | literal }}) then
             try_cast(
                 replace(regexp_replace({{ bare }}, '^[^\d.,]|[-)]$|[{{ "." if mark == "," else "," }}]', '', 'g'), ',', '.')
                 as double
-            ) * case when regexp_matches({{ bare }}, '^{{ numbers.MINUS }}|-$') then -1 else 1 end
-        end
+            ) * if(regexp_matches({{ bare }}, '^{{ numbers.MINUS }}|-$'), -1, 1)
         {% endfor %}
-    )
-{% endif %}
+    end
 {% endmacro %}
 
 {% macro local(utc, timezone) %}
@@ -116,7 +147,14 @@
     cast(time_raw as timestamp)
 {% elif form == "instant" %}
     {{ local("make_timestamp(epoch_us(time_raw))", timezone) }}
+{% elif formats %}
+    {{ parsed_time("time_raw" if form == "text" else trimmed("time", form), formats[0], timezone) }} as time_cast,
+    case when time_cast is not null then time_cast else coalesce(
+        {% for format in formats %}
+        {{ parsed_time(trimmed("time", form), format, timezone) }}{{ "," if not loop.last }}
+        {% endfor %}
+    ) end
 {% else %}
-    coalesce({% for format in formats %}{{ parsed_time("time_text", format, timezone) }}, {% endfor %}cast(null as timestamp))
+    cast(null as timestamp)
 {% endif %}
 {% endmacro %}

@@ -8,13 +8,13 @@ from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
 from ubp_dagster.reading.delimited import malformed_lines
 from ubp_dagster.reading.formats import AMOUNTS
-from ubp_dagster.reading.staging import EVENT_KINDS, IMPLAUSIBLE, UNREAD, Staged
+from ubp_dagster.reading.staging import IMPLAUSIBLE, UNKNOWN_EVENT, UNREAD, Staged
 from ubp_dagster.reading.summary import Unparsed
 
 _NAMES_SHOWN = 30
 _TIME_MEND = "Give its format, as in --time-format '%d/%m/%Y %H:%M'"
 _NUMBER_MEND = "Mend the value, name another column with --column {role}=NAME or the decimal mark with --decimal"
-# By the kind that staging gave the row: the role at fault, the reason shown and the mend.
+# By the reason that staging gave the row: the role at fault, the reason shown and the mend.
 _UNPARSED = {
     "no time": ("time", "no time", "Name another column with --column time=NAME"),
     UNREAD + "time": ("time", "unreadable time", _TIME_MEND),
@@ -34,7 +34,7 @@ class Accounts:
         accounts = cls()
         for table in staged:
             accounts._add_lines(db, table)
-            accounts._add_rows(db, table)
+            accounts._add_rows(table)
         names = sorted(accounts.unknown_events.items(), key=lambda pair: (-pair[1], pair[0]))
         for rank, (name, rows) in enumerate(names):
             accounts.skipped[f'unknown event "{name}"' if rank < _NAMES_SHOWN else "other unknown events"] += rows
@@ -42,7 +42,7 @@ class Accounts:
 
     def nothing_usable(self, staged: list[Staged]) -> UserError:
         """The error for data without a single event, which names the commonest cause."""
-        mapped = max(staged, key=lambda table: table.count().total()).mapped
+        mapped = max(staged, key=lambda table: sum(skipped.rows for skipped in table.skipped)).mapped
         label, reasons = mapped.table.label, (+self.skipped).most_common()
         if not reasons:
             return UserError(f"{label}: has a header and no rows.")
@@ -56,7 +56,7 @@ class Accounts:
                 f"Say what each means, as in --event {shlex.quote(f'{name}=product_buy')}, "
                 "or name another column with --column event=NAME."
             )
-        strays = [tally.example for table in staged for tally in table.tallies if tally.kind == IMPLAUSIBLE]
+        strays = [skipped.example for table in staged for skipped in table.skipped if skipped.reason == IMPLAUSIBLE]
         if strays:
             return UserError(
                 f'{label}: "{strays[0]}" in column "{mapped.columns["time"].name}" is no date from 1980 to 2069.\n'
@@ -77,16 +77,15 @@ class Accounts:
             label = table.mapped.table.label
             self.unparsed.append(Unparsed(file=label, column=None, example=example, mend=mend, rows=malformed))
 
-    def _add_rows(self, db: Connection, table: Staged) -> None:
-        for tally in table.tallies:
-            if tally.kind == UNREAD + "event":
-                sql = f"select query, count(*) from {table.rows} where kind = ? group by query"
-                self.unknown_events.update(dict(db.execute(sql, [tally.kind]).fetchall()))
-            elif tally.kind in _UNPARSED:
-                role, reason, mend = _UNPARSED[tally.kind]
-                self.skipped[reason] += tally.rows
+    def _add_rows(self, table: Staged) -> None:
+        for skipped in table.skipped:
+            if skipped.reason == UNKNOWN_EVENT:
+                self.unknown_events[str(skipped.example)] += skipped.rows
+            elif skipped.reason in _UNPARSED:
+                role, reason, mend = _UNPARSED[skipped.reason]
+                self.skipped[reason] += skipped.rows
                 label, column = table.mapped.table.label, table.mapped.columns[role].name
-                example = " ".join((tally.example or "").split())
-                self.unparsed.append(Unparsed(file=label, column=column, example=example, mend=mend, rows=tally.rows))
-            elif tally.kind not in EVENT_KINDS:
-                self.skipped[tally.kind] += tally.rows
+                example = " ".join((skipped.example or "").split())
+                self.unparsed.append(Unparsed(file=label, column=column, example=example, mend=mend, rows=skipped.rows))
+            else:
+                self.skipped[skipped.reason] += skipped.rows

@@ -10,13 +10,13 @@ from ubp_dagster.errors import UserError
 from ubp_dagster.reading.accounts import Accounts
 from ubp_dagster.reading.layouts import CHALLENGE
 from ubp_dagster.reading.mapping import ITEMS, Mapped, map_events, require_known_flags
+from ubp_dagster.reading.overlaps import without_repeats
 from ubp_dagster.reading.products import Products, read_products
-from ubp_dagster.reading.pruning import events_in, plausible_days, superseded
-from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, Tally, require_time_flags, stage, tally
+from ubp_dagster.reading.span import span
+from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, events_alone, require_time_flags, stage
 from ubp_dagster.reading.summary import Day, Reading
 from ubp_dagster.reading.tables import Table
 from ubp_dagster.source import Source
-from ubp_dagster.sql import render
 
 
 @dataclass(frozen=True)
@@ -33,57 +33,32 @@ def canonical(
     require_time_flags(db, source)
     if not tables:
         raise UserError(f"{source.data}: is empty.")
-    staged = stage(db, map_events(db, tables, product_tables, source, like), source, like, keep, "events")
+    staged = stage(db, map_events(db, tables, product_tables, source, like), source, like, keep)
+    staged = without_repeats(db, [events_alone(table, keep) for table in staged], keep)
     accounts = Accounts.of(db, staged)
-    if not any(events_in(table.tallies) for table in staged):
+    if not any(table.events for table in staged):
         raise accounts.nothing_usable(staged)
-    names, tallies = _events_alone(db, staged, like, keep, accounts.skipped)
     products = read_products(db, product_tables, staged, source, like, keep)
-    return Canonical(names, products.items, _record(staged, tallies, accounts, products, source, like))
-
-
-def _events_alone(
-    db: Connection, staged: list[Staged], like: Reading | None, keep: Keep, skipped: Counter[str]
-) -> tuple[list[str], list[Tally]]:
-    """Rewrites the tables that hold anything but events, and adds what it prunes to `skipped`."""
-    first, last = plausible_days(staged, like)
-    newer = superseded(db, staged)
-    names, tallies = [], []
-    for at, table in enumerate(staged):
-        events = events_in(table.tallies)
-        kept = [found for day, found in events if first <= day <= last]
-        skipped["date far from all the others"] += sum(found.rows for day, found in events if not first <= day <= last)
-        name = table.name
-        if len(kept) < len(table.tallies) or at in newer:
-            name += "_used"
-            sql = render("reading/used.sql", rows=table.rows, first=first, last=last, newer=newer.get(at))
-            rows = keep(name, sql)
-            if at in newer:
-                before, kept = kept, tally(db, rows)
-                skipped["also in an overlapping file"] += sum(t.rows for t in before) - sum(t.rows for t in kept)
-        names.append(name)
-        tallies += kept
-    return names, tallies
+    reading = _record(staged, accounts, products, source, like)
+    return Canonical([table.name for table in staged], products.items, reading)
 
 
 def _record(
-    staged: list[Staged],
-    tallies: list[Tally],
-    accounts: Accounts,
-    products: Products,
-    source: Source,
-    like: Reading | None,
+    staged: list[Staged], accounts: Accounts, products: Products, source: Source, like: Reading | None
 ) -> Reading:
     tables = [table.mapped for table in staged]
     formats = [table.formats for table in staged]
-    days = _days(tallies)
-    counts = {kind: rows for kind in EVENT_KINDS if (rows := sum(day.counts.get(kind, 0) for day in days.values()))}
+    days = _days(staged)
+    first, last = span(days, like)
+    counts = {kind: n for kind in EVENT_KINDS if (n := sum(day.counts.get(kind, 0) for day in days.values()))}
     skipped = dict(sorted((+accounts.skipped).items(), key=lambda pair: (-pair[1], pair[0])))
     events = dict(table.whole for table in tables if table.whole)
     events |= {value: kind for found in formats for value, kind in found.kinds.items()}
     layouts = sorted({table.layout for table in tables})
     is_challenge = layouts == [CHALLENGE] or bool(like and like.prices_are_buckets)
     notes = ["Use an unknown event with --event VALUE=TYPE."] if accounts.unknown_events else []
+    if strays := sum(sum(days[day].counts.values()) for day in days if not first <= day <= last):
+        notes.append(f"Events far outside the dates above ({strays:,}) are kept, and don't move the cutoff.")
     return Reading(
         layout=", ".join(layouts),
         files=[table.table.label for table in tables + products.tables],
@@ -94,6 +69,7 @@ def _record(
         day_first=next((found.day_first for found in reversed(formats) if found.day_first is not None), None),
         timezone=source.timezone,
         decimal=next((found.marks[0] for found in reversed(formats) if found.marks), None),
+        text_ids=sorted(formats[0].text_ids),
         rows=sum(counts.values()) + sum(skipped.values()),
         counts=counts,
         skipped=skipped,
@@ -101,9 +77,9 @@ def _record(
         item_rows=products.rows,
         unparsed_items=products.unparsed,
         notes=notes + products.notes,
-        first_day=min(days),
-        last_day=max(days),
-        last_purchase_day=max((day for day in days if "product_buy" in days[day].counts), default=None),
+        first_day=first,
+        last_day=last,
+        last_purchase_day=max((day for day in days if day <= last and "product_buy" in days[day].counts), default=None),
         prices_are_buckets=is_challenge and products.could_be_buckets,
         simulated=False,
         days=days,
@@ -111,12 +87,12 @@ def _record(
     )
 
 
-def _days(tallies: list[Tally]) -> dict[date, Day]:
+def _days(staged: list[Staged]) -> dict[date, Day]:
     counts: dict[date, Counter[str]] = defaultdict(Counter)
     sums: Counter[date] = Counter()
-    for day, found in events_in(tallies):
-        counts[day][found.kind] += found.rows
-        sums[day] += found.digest
+    for tally in (tally for table in staged for tally in table.events):
+        counts[tally.day][tally.kind] += tally.rows
+        sums[tally.day] += tally.digest
     return {day: Day(counts=dict(sorted(counts[day].items())), digest=_digest(sums[day])) for day in sorted(counts)}
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
+import numpy as np
 
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
@@ -19,20 +20,27 @@ from ubp_dagster.sql import literal, render
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _BLOCK_BYTES = 2**16
+_SAMPLE_BYTES = 2**22
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        found = chardet.detect(file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    return found["encoding"] or "utf-8"
 
 
 def delimited_table(
-    db: Connection, path: Path, label: str, stem: str, encoding: str | None, known: frozenset[str], scratch: Path
+    db: Connection, path: Path, label: str, stem: str, encoding: str, known: frozenset[str], scratch: Path
 ) -> Table:
-    sample, has_mixed_line_ends = _scan(path, label)
-    encoding = encoding or _encoding(sample, label)
+    has_mixed_line_ends = len(_line_ends(path, label)) > 1
     head = list(islice(_lines(path, label, encoding), _HEADER_WITHIN_LINES))
     if not any(line.strip() for line in head):
         raise UserError(f"{label}: has no header in its first {_HEADER_WITHIN_LINES} lines.")
     start = max(range(len(head)), key=lambda number: _header_score(head[number], known))
     is_aligned = not any(delimiter in head[start] for delimiter in _DELIMITERS)
 
-    if start or is_aligned or has_mixed_line_ends or spelling(encoding) not in ("utf8", "ascii"):
+    if start or is_aligned or has_mixed_line_ends or spelling(encoding) not in ("utf8", "utf8sig", "ascii"):
         plain = scratch / "plain.csv"
         with plain.open("w", encoding="utf-8", newline="") as file:
             lines = islice(_lines(path, label, encoding), start, None)
@@ -79,37 +87,25 @@ def malformed_lines(db: Connection, table: Table) -> tuple[int, int, str]:
     return blank, others, example or ""
 
 
-def _scan(path: Path, label: str) -> tuple[bytes, bool]:
-    """Whole lines that show the file's encoding, and whether its line ends differ. Refuses overlong lines."""
-    sample, line_ends = b"", set()
+def _line_ends(path: Path, label: str) -> set[str]:
+    """The kinds of line end, of which DuckDB's strict reader takes one a file. Refuses overlong lines."""
+    line_ends = set()
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES):
             rest = file.readline(MAX_LINE_BYTES)
             if len(rest) == MAX_LINE_BYTES and b"\r" not in rest:
                 raise UserError(f"{label}: has a line longer than the limit of {MAX_LINE_BYTES:,} bytes.")
-            block += rest
-            if len(sample) < _BLOCK_BYTES and not block.isascii():
-                sample += block
-            if b"\r" not in block:
-                line_ends.add("unix")
-            elif block.count(b"\r\n") == block.count(b"\n") == block.count(b"\r"):
-                line_ends.add("windows")
+            if b"\r" in block or b"\r" in rest:
+                codes = np.frombuffer(block + rest, np.uint8)
+                are_paired = np.array_equal(codes[:-1] == ord("\r"), codes[1:] == ord("\n"))
+                line_ends |= {"windows"} if are_paired else {"windows", "other"}
             else:
-                line_ends |= {"unix", "windows"}
-    return sample, len(line_ends) > 1
-
-
-def _encoding(sample: bytes, label: str) -> str:
-    # The padding completes a UTF-16 line end that was cut after its first byte.
-    padded = sample + b" " * (len(sample) % 2)
-    match = charset_normalizer.from_bytes(padded, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise _undecodable(label)
-    return match.encoding
+                line_ends.add("other")
+    return line_ends
 
 
 def _undecodable(label: str) -> UserError:
-    return UserError(f"{label}: can't be decoded as text. Name its encoding, as in --encoding cp1250.")
+    return UserError(f"{label}: can't be decoded as text. Name its encoding, as in --encoding cp1252.")
 
 
 def _lines(path: Path, label: str, encoding: str) -> Iterator[str]:

@@ -14,7 +14,6 @@ from ubp_dagster.reading import numbers, times
 from ubp_dagster.reading.mapping import Mapped, kind_of
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.times import TimeFormat
-from ubp_dagster.reading.vocabulary import NULLS
 from ubp_dagster.source import Source
 from ubp_dagster.sql import render
 
@@ -55,7 +54,7 @@ def sample(db: Connection, mapped: Mapped) -> list[Shape]:
     roles = [role for role, column in mapped.columns.items() if column.form in written.get(role, ())]
     if not roles:
         return []
-    values = render("reading/sample.sql", mapped=mapped, roles=roles, rows=_SAMPLE_ROWS, nulls=NULLS)
+    values = render("reading/sample.sql", mapped=mapped, columns=mapped.columns, roles=roles, rows=_SAMPLE_ROWS)
     return shapes_of(db, values)
 
 
@@ -72,6 +71,9 @@ def settle(tables: list[Mapped], evidence: list[list[Shape]], source: Source, li
     usual_order = _agreed({order == "day" for found in orders for order in found}, like.day_first if like else None)
     usual_mark = _agreed({mark for found in marks for mark in found}, like.decimal if like else None)
     text_ids = {shape.role for shapes in evidence for shape in shapes if shape.role in IDS and shape.hint != "integer"}
+    for role in like.text_ids if like else ():
+        if any(mapped.columns[role].form == "text" for mapped in tables if role in mapped.columns):
+            text_ids.add(role)
 
     settled = []
     for mapped, shapes, own_orders, own_marks in zip(tables, evidence, orders, marks, strict=True):

@@ -159,7 +159,8 @@ def _kind_of_table(
             return name, usual_kind(source.events[name]) or IGNORE
     if source.columns.get("event") != "":
         _require_no_event_names(db, table, columns)
-    if kind := vocabulary.kind_named_by(table.stem):
+    # A lone file's name says little: query.csv is what many tools call any export.
+    if (is_one_of_many or table.stem in KINDS) and (kind := vocabulary.kind_named_by(table.stem)):
         return table.stem, kind
     mentioned = vocabulary.kinds_mentioned_by(table.stem)
     if is_one_of_many and len(mentioned) == 1:

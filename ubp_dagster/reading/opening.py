@@ -14,8 +14,8 @@ import python_calamine
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
 from ubp_dagster.reading import files
-from ubp_dagster.reading.delimited import delimited_table
 from ubp_dagster.reading.cells import cell_text
+from ubp_dagster.reading.delimited import delimited_table, encoding_of
 from ubp_dagster.reading.tables import MAX_LINE_BYTES, Table, blaming, parquet_sql, path_literal, schema_of, typed_table
 from ubp_dagster.reading.vocabulary import column_spellings, kind_named_by, spelling
 from ubp_dagster.source import Source
@@ -77,9 +77,12 @@ class Opener:
             return [self._json(path, label, stem)]
         if suffix in files.WORKBOOK:
             return self._sheets(path, label, stem)
-        return [self._delimited(path, label, stem, self.source.encoding)]
+        encoding = self.source.encoding or encoding_of(path)
+        if not self.source.encoding and not encoding.lower().startswith("utf"):
+            self.notes.append(f"{label} was decoded as {encoding}. Name another encoding with --encoding.")
+        return [self._delimited(path, label, stem, encoding)]
 
-    def _delimited(self, path: Path, label: str, stem: str, encoding: str | None) -> Table:
+    def _delimited(self, path: Path, label: str, stem: str, encoding: str) -> Table:
         return delimited_table(self.db, path, label, stem, encoding, self.known, self._folder())
 
     def _json(self, path: Path, label: str, stem: str) -> Table:
@@ -97,7 +100,7 @@ class Opener:
         sheets: dict[str, Table] = {}
         with python_calamine.CalamineWorkbook.from_path(path) as workbook:
             for name in workbook.sheet_names:
-                sheet = workbook.get_sheet_by_name(name)
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.height:
                     text = self._folder() / "sheet.csv"
                     with text.open("w", encoding="utf-8", newline="") as file:

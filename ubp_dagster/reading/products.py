@@ -31,16 +31,15 @@ def read_products(
     with_items = [table for table in events if "item" in table.mapped.columns]
     by_name = any(table.mapped.columns["item"] == table.mapped.columns.get("name") for table in with_items)
     mapped = [map_products(db, table, by_name, source, like) for table in tables]
-    staged = stage(db, mapped, source, like, keep, "products")
+    staged = stage(db, mapped, source, like, keep)
     accounts = Accounts.of(db, staged)
     integer_keys = "item" not in events[0].formats.text_ids
     items = keep("items", render("reading/items.sql", tables=staged, integer_keys=integer_keys))
-    [(distinct, could_be_buckets, digest, is_used)] = db.execute(
-        render("reading/item_facts.sql", items=items, events=with_items)
+    [(keyed, distinct, could_be_buckets, digest, is_used)] = db.execute(
+        render("reading/item_facts.sql", tables=staged, items=items, events=with_items)
     ).fetchall()
 
-    keyed = sum(tally.rows for table in staged for tally in table.tallies if tally.kind != "no item")
-    rows = sum(tally.rows for table in staged for tally in table.tallies) + accounts.unsplit
+    rows = keyed + accounts.skipped["no item"] + accounts.unsplit
     remarks = {
         f"{keyed - distinct:,} rows repeat an item, whose fullest row is kept.": keyed > distinct,
         f"{rows - keyed:,} rows name no item.": rows > keyed,

@@ -17,7 +17,7 @@ from ubp_dagster.source import Source
 from ubp_dagster.sql import literal
 
 # Dictionaries pay for names and kinds. Trying them on ids and times takes a quarter of the whole reading.
-_PARQUET = "format parquet, dictionary_size_limit 4096, write_bloom_filter false"
+_PARQUET = "format parquet, parquet_version v2, dictionary_size_limit 4096, write_bloom_filter false"
 
 
 def read(source: Source, db: Connection, out: Path, like: Reading | None = None) -> Reading:

@@ -1,8 +1,7 @@
 """The pass over the data: each source row becomes one canonical row, whose kind is an event type or a reason."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from ubp_dagster.reading.formats import AMOUNTS, IDS, Formats, Shape, sample, se
 from ubp_dagster.reading.mapping import Mapped
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import blaming
-from ubp_dagster.reading.vocabulary import NULLS, UNDONE_STATUSES
+from ubp_dagster.reading.vocabulary import UNDONE_STATUSES
 from ubp_dagster.source import KINDS, REFUND, Source
 from ubp_dagster.sql import literal, render
 
@@ -24,15 +23,22 @@ Keep = Callable[[str, str], str]
 
 EVENT_KINDS = (*KINDS, REFUND)
 IMPLAUSIBLE = "date before 1980 or after 2069"
-UNREAD = "unread "  # with a role, the kind of a row whose value the formats don't cover
+UNREAD = "unread "  # with a role, the reason for a row whose value the formats don't cover
+UNKNOWN_EVENT = UNREAD + "event"
+_COLUMNS = {"order": "order_id"} | {role: role for role in (*IDS, "category", "name", "price", "quantity", "query")}
 
 
 class Tally(NamedTuple):
-    day: date | None
+    day: date
     kind: str
     rows: int
     digest: int
-    example: str | None
+
+
+class Skipped(NamedTuple):
+    reason: str
+    rows: int
+    example: str | None = None  # of the values at fault
 
 
 @dataclass(frozen=True)
@@ -41,18 +47,11 @@ class Staged:
     formats: Formats
     name: str
     rows: str  # what to select them from
-    tallies: list[Tally]
-
-    def count(self) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for tally in self.tallies:
-            counts[tally.kind] += tally.rows
-        return counts
+    events: list[Tally]
+    skipped: list[Skipped]
 
 
-def stage(
-    db: Connection, tables: list[Mapped], source: Source, like: Reading | None, keep: Keep, template: str
-) -> list[Staged]:
+def stage(db: Connection, tables: list[Mapped], source: Source, like: Reading | None, keep: Keep) -> list[Staged]:
     """Parses the tables, and again any whose failures change what is known about its formats."""
     evidence: list[list[Shape]] = []
     for mapped in tables:
@@ -65,22 +64,29 @@ def stage(
         if not stale:
             break
         for at in stale:
-            name = f"{template}_{at}"
-            with blaming(tables[at].table.label):
-                rows = keep(name, _parsing(template, tables[at], settled[at], source))
-            staged[at] = Staged(tables[at], settled[at], name, rows, tally(db, rows, template))
-            if any(found.kind.startswith(UNREAD) for found in staged[at].tallies):
-                unread = render("reading/unread.sql", rows=rows, prefix=UNREAD)
-                evidence[at] += shapes_of(db, unread)
+            staged[at] = _parse(db, tables[at], settled[at], at, source, keep)
+            if any(skipped.reason.startswith(UNREAD) for skipped in staged[at].skipped):
+                evidence[at] += shapes_of(db, render("reading/unread.sql", rows=staged[at].rows, prefix=UNREAD))
     for formats in settled:
         if formats.doubt:
             raise UserError(formats.doubt)
     return [staged[at] for at in range(len(tables))]
 
 
-def tally(db: Connection, rows: str, template: str = "events") -> list[Tally]:
-    sql = render("reading/tally.sql", rows=rows, are_events=template == "events")
-    return [Tally(*row) for row in db.execute(sql).fetchall()]
+def events_alone(table: Staged, keep: Keep) -> Staged:
+    if not table.skipped:
+        return table
+    name = f"{table.name}_used"
+    rows = keep(name, f"from {table.rows} where list_contains({list(EVENT_KINDS)}, kind)")
+    return replace(table, name=name, rows=rows)
+
+
+def tally_events(db: Connection, mapped: Mapped, rows: str) -> list[Tally]:
+    """By day and kind, which in staged rows may be a reason."""
+    # Hashing the columns that the table leaves empty would double the time.
+    roles = {*mapped.columns, *(("price", "quantity") if mapped.columns.keys() & AMOUNTS else ())}
+    filled = ["ts", "kind", *(column for role, column in _COLUMNS.items() if role in roles)]
+    return [Tally(*row) for row in db.execute(render("reading/tally.sql", rows=rows, filled=filled)).fetchall()]
 
 
 def require_time_flags(db: Connection, source: Source) -> None:
@@ -100,8 +106,9 @@ def require_time_flags(db: Connection, source: Source) -> None:
             raise UserError(mend) from error
 
 
-def _parsing(template: str, mapped: Mapped, formats: Formats, source: Source) -> str:
-    return render(
+def _parse(db: Connection, mapped: Mapped, formats: Formats, number: int, source: Source, keep: Keep) -> Staged:
+    template = "events" if "client" in mapped.columns else "products"
+    query = render(
         f"reading/{template}.sql",
         mapped=mapped,
         columns=mapped.columns,
@@ -111,7 +118,16 @@ def _parsing(template: str, mapped: Mapped, formats: Formats, source: Source) ->
         amounts=AMOUNTS,
         unread=UNREAD,
         implausible=IMPLAUSIBLE,
-        nulls=NULLS,
         undone=UNDONE_STATUSES,
         numbers=numbers,
     )
+    name = f"{template}_{number}"
+    with blaming(mapped.table.label):
+        rows = keep(name, query)
+    tallies = tally_events(db, mapped, rows) if template == "events" else []
+    events = [tally for tally in tallies if tally.kind in EVENT_KINDS]
+    skipped = []
+    if not events or events != tallies:
+        sql = render("reading/skipped.sql", rows=rows, used=[*EVENT_KINDS, "product"], unknown_event=UNKNOWN_EVENT)
+        skipped = [Skipped(*row) for row in db.execute(sql).fetchall()]
+    return Staged(mapped, formats, name, rows, events, skipped)

@@ -47,6 +47,7 @@ class Reading(BaseModel):
     day_first: bool | None = None  # None where no date needed it
     timezone: str = "UTC"
     decimal: str | None = None  # None where no number needed it
+    text_ids: list[str] = []  # which of client, item and url are text, and not int64
     rows: int  # the sum of counts and skipped
     counts: dict[str, int]
     skipped: dict[str, int]

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from ubp_dagster.source import KINDS, REFUND
 
 IGNORE = "ignore"
-NULLS = ("", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N", "(not set)")
 
 
 def spelling(name: str) -> str:
