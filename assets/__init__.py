@@ -1,0 +1,1 @@
+"""The assets, declared by group, and their translation for Dagster."""

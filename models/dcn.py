@@ -63,13 +63,17 @@ class Dcn(nn.Module):
         self.cross_down = nn.ModuleList(nn.Linear(width, rank, bias=False) for rank in RANKS)  # V
         # U and b. The output is made of the V x alone, so the last layer's U would never get a gradient.
         self.cross_up = nn.ModuleList(nn.Linear(rank, width) for rank in RANKS[:-1])
-        self.dense = nn.ModuleList(nn.Linear(sum(RANKS) + layer * DENSE_WIDTH, DENSE_WIDTH) for layer in range(DENSE_LAYERS))
+        self.dense = nn.ModuleList(
+            nn.Linear(sum(RANKS) + layer * DENSE_WIDTH, DENSE_WIDTH) for layer in range(DENSE_LAYERS)
+        )
         self.heads = nn.Linear(sum(RANKS) + DENSE_LAYERS * DENSE_WIDTH, sum(self.label_counts))
         self.temperature = Temperature()
 
     def embed(self, ids: Tensor, sequence: Tensor) -> Tensor:
         numeric = self.numeric(ids + self.ids_per_feature * torch.arange(ids.shape[1], device=ids.device)).flatten(1)
-        x0 = F.dropout(torch.cat([numeric, self.projection(sequence)], dim=1), self.settings.input_dropout, self.training)
+        x0 = F.dropout(
+            torch.cat([numeric, self.projection(sequence)], dim=1), self.settings.input_dropout, self.training
+        )
         low = [self.cross_down[0](x := x0)]
         for up, down in zip(self.cross_up, self.cross_down[1:], strict=True):
             x = x0 * up(low[-1]) + x
@@ -83,10 +87,14 @@ class Dcn(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         clients, buyers = batch.totals
-        errors = F.binary_cross_entropy_with_logits(self.logits(self.embed(batch.ids, batch.sequence)), batch.labels, reduction="none")
+        errors = F.binary_cross_entropy_with_logits(
+            self.logits(self.embed(batch.ids, batch.sequence)), batch.labels, reduction="none"
+        )
         churn, sku, category = errors.split(self.label_counts, dim=1)
         losses = {"churn": (churn[:, 0] * batch.buyer).sum() / max(buyers, 1)}
-        losses |= {name: part.mean(1).sum() / clients for name, part in (("sku", sku), ("category", category)) if part.numel()}
+        losses |= {
+            name: part.mean(1).sum() / clients for name, part in (("sku", sku), ("category", category)) if part.numel()
+        }
         if self.settings.contrastive:
             losses["contrastive"] = self.settings.contrastive_weight * self._contrastive(batch).sum() / clients
         return losses
@@ -144,7 +152,9 @@ def _ordered_start(ids: np.ndarray, count: int) -> np.ndarray:
     shares = np.stack([np.bincount(column, minlength=count) for column in ids.T]) / len(ids)  # (features, ids)
     known = shares[:, :-1] / np.maximum(shares[:, :-1].sum(1, keepdims=True), 1e-9)
     rank = np.cumsum(known, axis=1) - known / 2
-    start = np.stack([np.pad(2 * rank - 1, ((0, 0), (0, 1))), np.pad(2 * rank**8, ((0, 0), (0, 1)), constant_values=-1)], axis=2)
+    start = np.stack(
+        [np.pad(2 * rank - 1, ((0, 0), (0, 1))), np.pad(2 * rank**8, ((0, 0), (0, 1)), constant_values=-1)], axis=2
+    )
     return (start - np.sum(start * shares[:, :, None], axis=1, keepdims=True)).reshape(-1, NUMERIC_WIDTH)
 
 

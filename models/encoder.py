@@ -52,7 +52,9 @@ class Content(nn.Module):
 
     def _text(self, codes: Tensor) -> Tensor:
         rows = 1 + codes + self.stride * torch.arange(CODES, device=codes.device)
-        return F.embedding_bag(rows * (codes >= 0), self.text.weight, mode="mean", sparse=self.text.sparse)  # row 0: no text
+        return F.embedding_bag(
+            rows * (codes >= 0), self.text.weight, mode="mean", sparse=self.text.sparse
+        )  # row 0: no text
 
 
 class Layer(nn.Module):

@@ -40,9 +40,14 @@ class MacridVae(nn.Module):
         """Unit means and log variances relative to the prior's: (concepts, clients, width) each."""
         shares = concepts.index_select(0, batch.item).T  # (concepts, entries)
         norms = shares.new_zeros(len(shares), batch.clients).index_add(1, batch.client, shares.square())
-        shares = F.dropout(shares / (norms + 1e-8).sqrt().index_select(1, batch.client), self.settings.dropout, self.training)
+        shares = F.dropout(
+            shares / (norms + 1e-8).sqrt().index_select(1, batch.client), self.settings.dropout, self.training
+        )
         offsets = torch.searchsorted(batch.client, torch.arange(batch.clients, device=shares.device))
-        sums = [F.embedding_bag(batch.item, self.context, offsets, mode="sum", per_sample_weights=row.float()) for row in shares]
+        sums = [
+            F.embedding_bag(batch.item, self.context, offsets, mode="sum", per_sample_weights=row.float())
+            for row in shares
+        ]
         mean, log_precision = (torch.stack(sums) + self.context_bias).chunk(2, dim=2)
         return F.normalize(mean, dim=2), -log_precision
 
@@ -55,7 +60,10 @@ class MacridVae(nn.Module):
         met = affinity.flatten(1).index_select(1, batch.client * len(concepts) + batch.item)
         likelihood = (met * concepts.index_select(0, batch.item).T).sum(0) / totals.index_select(0, batch.client)
         divergence = 0.5 * (log_variance.exp() - log_variance - 1).sum()
-        return {"reconstruction": -likelihood.log().sum() / batch.clients, "divergence": batch.beta * divergence / batch.clients}
+        return {
+            "reconstruction": -likelihood.log().sum() / batch.clients,
+            "divergence": batch.beta * divergence / batch.clients,
+        }
 
 
 def fit(model: MacridVae, interactions: sparse.csr_array, runtime: Runtime) -> None:

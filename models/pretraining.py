@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ubp_dagster.models.encoder import EVENT_TYPES, Encoder
+from ubp_dagster.models.packing import Tokens, pack, split_by_tokens
 from ubp_dagster.models.ragged import ranges
 from ubp_dagster.models.runtime import Runtime
-from ubp_dagster.models.packing import Tokens, pack, split_by_tokens
 from ubp_dagster.models.sequences import Sequences
 from ubp_dagster.models.settings import SequenceSettings
 from ubp_dagster.models.softmax import Temperature, log_q_softmax, sampled_softmax
@@ -66,7 +66,13 @@ class Objectives(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
         vectors, positives = F.normalize(vectors, dim=1), ids[targets.at + 1]
         queries = query(hidden.index_select(0, targets.at))
-        return queries, vectors.index_select(0, positives), vectors.index_select(0, targets.negatives), positives, targets.negatives
+        return (
+            queries,
+            vectors.index_select(0, positives),
+            vectors.index_select(0, targets.negatives),
+            positives,
+            targets.negatives,
+        )
 
 
 class Batches:
@@ -84,12 +90,16 @@ class Batches:
         rows, count = self.rows(step), self.settings.negatives
         starts, lengths = self.starts[rows], self.lengths[rows]
         following = ranges(starts + 1, lengths - 1)
-        items, urls = (column[column >= 0] for column in (self.sequences.product[following], self.sequences.url[following]))
+        items, urls = (
+            column[column >= 0] for column in (self.sequences.product[following], self.sequences.url[following])
+        )
         # Drawn from the whole batch, so that accumulation doesn't change them.
         url_negatives = random.choice(urls, count) if len(urls) else urls
         item_negatives = items
         if len(items):
-            item_negatives = np.concatenate([random.choice(items, count), random.integers(len(self.counts) - 1, size=count)])
+            item_negatives = np.concatenate(
+                [random.choice(items, count), random.integers(len(self.counts) - 1, size=count)]
+            )
         for group in split_by_tokens(lengths, self.settings.micro_batch):
             packed = pack(self.sequences, starts[group], lengths[group], item_negatives, url_negatives)
             tokens = packed.tokens
@@ -98,8 +108,14 @@ class Batches:
                 tokens,
                 at,
                 len(following),
-                Retrieval(at[tokens.product[at + 1] > 0], torch.from_numpy(packed.products.searchsorted(item_negatives)), len(items)),
-                Retrieval(at[tokens.url[at + 1] > 0], torch.from_numpy(packed.urls.searchsorted(url_negatives)), len(urls)),
+                Retrieval(
+                    at[tokens.product[at + 1] > 0],
+                    torch.from_numpy(packed.products.searchsorted(item_negatives)),
+                    len(items),
+                ),
+                Retrieval(
+                    at[tokens.url[at + 1] > 0], torch.from_numpy(packed.urls.searchsorted(url_negatives)), len(urls)
+                ),
                 torch.from_numpy(self.counts[packed.products + 1]),
                 self.total,
             )

@@ -20,11 +20,15 @@ def batches(count: int, size: int) -> list[slice]:
 
 def sample(count: int, most: int, seed: int = 0) -> np.ndarray:
     """At most `most` of `count` rows, in order."""
-    return np.arange(count) if count <= most else np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+    return (
+        np.arange(count) if count <= most else np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+    )
 
 
 def tally(rows: np.ndarray, keys: np.ndarray, count: int, vocabulary: np.ndarray) -> sparse.csr_array:
     """(count, vocabulary): how often each row has each key. `vocabulary` ascends; other keys are dropped."""
     column = np.searchsorted(vocabulary, keys).clip(max=len(vocabulary) - 1)
     known = vocabulary[column] == keys
-    return sparse.csr_array((np.ones(known.sum(), np.float32), (rows[known], column[known])), shape=(count, len(vocabulary)))
+    return sparse.csr_array(
+        (np.ones(known.sum(), np.float32), (rows[known], column[known])), shape=(count, len(vocabulary))
+    )

@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
+
+from ubp_dagster.errors import UserError
 
 Item = TypeVar("Item")
 
@@ -18,6 +21,7 @@ class Runtime:
     device: str = "cpu"
     checkpoint: Path | None = None
     report: Callable[[int, dict[str, float]], None] = lambda step, losses: None
+    quiet: bool = False
 
     @property
     def gpu(self) -> bool:
@@ -26,4 +30,24 @@ class Runtime:
     def progress(self, items: Sequence[Item], unit: str) -> Iterable[Item]:
         # A log file gets a line now and then, a terminal a live bar.
         pause = 0.5 if sys.stderr.isatty() else 30
-        return tqdm(items, f"  {self.name}", unit=unit, leave=False, delay=4 * min(pause, 8), mininterval=pause, maxinterval=60)
+        return tqdm(
+            items,
+            f"  {self.name}",
+            unit=unit,
+            leave=False,
+            delay=4 * min(pause, 8),
+            mininterval=pause,
+            maxinterval=60,
+            disable=self.quiet,
+        )
+
+
+@cache
+def resolve_device(requested: str) -> str:
+    if requested == "cpu":
+        return requested
+    import torch
+
+    if requested == "cuda" and not torch.cuda.is_available():
+        raise UserError("torch finds no CUDA device. Use --device cpu, or install a CUDA build of torch.")
+    return "cuda" if torch.cuda.is_available() else "cpu"

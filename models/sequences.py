@@ -67,7 +67,9 @@ class Sequences:
         """A stable key for each event's kind and thing together."""
         return self.things() * 8 + self.kind
 
-    def counts(self, keys: np.ndarray, vocabulary: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> sparse.csr_array:
+    def counts(
+        self, keys: np.ndarray, vocabulary: np.ndarray, chosen: np.ndarray | slice = slice(None)
+    ) -> sparse.csr_array:
         return tally(self.client[chosen], keys[chosen], self.clients, vocabulary)
 
     def commonest(self, keys: np.ndarray, most: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Literal, Self
 
 Size = Literal["tiny", "auto", "paper"]
+MOST_COLUMNS = 2048  # of a profile
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,9 @@ class SequenceSettings(Schedule):
     def sized(self, scale: Scale) -> Self:
         if scale.size == "paper":
             return self if scale.gpu else replace(self, micro_batch=2048)
-        small = replace(self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="mean", cool_down=True)
+        small = replace(
+            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="mean", cool_down=True
+        )
         if scale.size == "tiny":
             return replace(small, steps=8, batch=16, learning_rate=3e-3, warmup_steps=2, layers=1, hidden=16,
                            embedding=8, table_rows=512, chunk=32, negatives=32)  # fmt: skip

@@ -23,7 +23,9 @@ class Temperature(nn.Module):
         return F.normalize(queries, dim=1) / self.log_tau.exp().clamp(min=0.01)
 
 
-def sampled_softmax(queries: Tensor, positives: Tensor, negatives: Tensor, positive_ids: Tensor, negative_ids: Tensor) -> Tensor:
+def sampled_softmax(
+    queries: Tensor, positives: Tensor, negatives: Tensor, positive_ids: Tensor, negative_ids: Tensor
+) -> Tensor:
     """Per row, -log(e^s_p / (e^s_p + sum of e^s_d)), over the negatives that aren't the positive itself."""
     rest, _ = _log_sum(queries, negatives, positive_ids, negative_ids, queries.new_zeros(len(negatives)))
     return F.softplus(rest - (queries * positives).sum(1))
@@ -42,11 +44,15 @@ def log_q_softmax(
     return uncertainty * (log_s - positive)
 
 
-def _log_sum(queries: Tensor, negatives: Tensor, ids: Tensor, negative_ids: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+def _log_sum(
+    queries: Tensor, negatives: Tensor, ids: Tensor, negative_ids: Tensor, bias: Tensor
+) -> tuple[Tensor, Tensor]:
     """Each row's log-sum-exp over the negatives that differ from its positive, and how many those are."""
     # Repeated negatives are scored once and weighted by their number, which is the same sum for less work.
     distinct, index, repeats = negative_ids.unique(return_inverse=True, return_counts=True)
-    first = torch.empty_like(distinct).scatter_reduce_(0, index, torch.arange(len(index), device=index.device), "amin", include_self=False)
+    first = torch.empty_like(distinct).scatter_reduce_(
+        0, index, torch.arange(len(index), device=index.device), "amin", include_self=False
+    )
     negatives, bias = negatives.index_select(0, first), bias[first] + repeats.to(bias.dtype).log()
     own = torch.searchsorted(distinct, ids).clamp(max=len(distinct) - 1)
     drawn = distinct[own] == ids

@@ -164,7 +164,9 @@ class _Checkpoint:
         started = time.monotonic()
         if self.path and started >= self.due:
             states = [optimizer.state_dict() for optimizer in self.optimizers]
-            torch.save({"step": step, "model": self.model.state_dict(), "optimizers": states}, self.path.with_suffix(".new"))
+            torch.save(
+                {"step": step, "model": self.model.state_dict(), "optimizers": states}, self.path.with_suffix(".new")
+            )
             self.path.with_suffix(".new").replace(self.path)
             # A large model saves less often, so that saving stays under 2% of the time.
             self.due = started + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - started))

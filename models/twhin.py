@@ -94,7 +94,9 @@ class Twhin(nn.Module):
         return {"link": (F.softplus(logits).sum() - logits.diagonal().sum()) / len(logits)}
 
 
-def fit(graph: HeteroData, products: Products, targets: Targets, settings: TwhinSettings, runtime: Runtime) -> np.ndarray:
+def fit(
+    graph: HeteroData, products: Products, targets: Targets, settings: TwhinSettings, runtime: Runtime
+) -> np.ndarray:
     """Trains `targets`, and returns the negatives that clients are later folded in against."""
     client, item, relation = _edges(graph)
     linked, client = np.unique(client, return_inverse=True)
@@ -102,15 +104,21 @@ def fit(graph: HeteroData, products: Products, targets: Targets, settings: Twhin
     with torch.no_grad():
         targets.bias.fill_(-np.log(min(settings.batch, len(client))) - 1)  # near the share of real pairs in a batch
         # A row is updated only when its client is in the batch, so it starts among the client's items, not at random.
-        items = torch.from_numpy(targets.vectors(products, np.arange(len(products.sku)), np.zeros(len(products.sku), int)))
+        items = torch.from_numpy(
+            targets.vectors(products, np.arange(len(products.sku)), np.zeros(len(products.sku), int))
+        )
         to_clients = torch.from_numpy(np.stack([item, client]))
-        start = SimpleConv("mean")((items - items[item[:: len(item) // 4096 + 1]].mean(0), None), to_clients, size=(len(items), len(linked)))
+        start = SimpleConv("mean")(
+            (items - items[item[:: len(item) // 4096 + 1]].mean(0), None), to_clients, size=(len(items), len(linked))
+        )
         model.clients.weight += 0.5 * F.normalize(start, dim=1)
     rows = epochs(len(client), settings.batch, runtime.seed)
 
     def batch(step: int, random: np.random.Generator) -> Iterator[Batch]:
         edges = rows(step)
-        yield Batch(torch.from_numpy(client[edges]), product_tensors(products, item[edges]), torch.from_numpy(relation[edges]))
+        yield Batch(
+            torch.from_numpy(client[edges]), product_tensors(products, item[edges]), torch.from_numpy(relation[edges])
+        )
 
     train(model, batch, settings, runtime)
     drawn = np.random.default_rng(runtime.seed).integers(len(client), size=STORED_NEGATIVES)

@@ -20,5 +20,7 @@ def connect(memory: str = "4GB", spill: Path | None = None) -> Iterator[Connecti
             "preserve_insertion_order": False,
         }
         with duckdb.connect(config=settings) as db:
-            db.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false; set python_enable_replacements = false")
+            db.execute(
+                "set global TimeZone = 'UTC'; set enable_progress_bar = false; set python_enable_replacements = false"
+            )
             yield db

@@ -33,7 +33,13 @@ class Catalog:
             lists += [name] * len(target["ids"])
             ids += target["ids"]
             shares += list(np.divide(target["popularity"], sum(target["popularity"]) or 1))
-        return pa.table({"list": pa.array(lists, pa.string()), "id": pa.array(ids, pa.string()), "share": pa.array(shares, pa.float64())})
+        return pa.table(
+            {
+                "list": pa.array(lists, pa.string()),
+                "id": pa.array(ids, pa.string()),
+                "share": pa.array(shares, pa.float64()),
+            }
+        )
 
     def extended(self, db: Connection) -> "Catalog":
         """With the items of `db`'s `given_items` that it lacks."""
@@ -44,5 +50,7 @@ class Catalog:
             "create or replace temp view new_items as select item, null::int as rank, category, name, price as unit_price"
             " from given_items anti join known_items using (item)"
         )
-        new = db.sql(render("staging/priced_items.sql", table="new_items", price_edges=self.price_edges)).to_arrow_table()
+        new = db.sql(
+            render("staging/priced_items.sql", table="new_items", price_edges=self.price_edges)
+        ).to_arrow_table()
         return replace(self, items=pa.concat_tables([self.items, new.cast(self.items.schema)]))

@@ -7,7 +7,9 @@ from ubp_dagster.blocks.texts import mean_weights
 from ubp_dagster.state import State
 
 TOP, DAYS = 10, (1, 7, 30)
-COLUMNS = dict.fromkeys(("product_buy", "add_to_cart", "remove_from_cart"), ("item", "category", "price")) | {"page_visit": ("url",)}
+COLUMNS = dict.fromkeys(("product_buy", "add_to_cart", "remove_from_cart"), ("item", "category", "price")) | {
+    "page_visit": ("url",)
+}
 
 
 def fit(fitting: Fitting) -> State:
@@ -17,7 +19,14 @@ def fit(fitting: Fitting) -> State:
         tops = {column: top_values(events, kind, column, TOP) for column in COLUMNS[kind]}
         counted.append(Count(f"{kind}_count", f"{kind} events", kind))
         counted += [
-            Count(f"{kind}_{column}_{place}_{days}d", f"{kind} events with {column} {value}, last {days} days", kind, column, value, days)
+            Count(
+                f"{kind}_{column}_{place}_{days}d",
+                f"{kind} events with {column} {value}, last {days} days",
+                kind,
+                column,
+                value,
+                days,
+            )
             for days in DAYS
             for column, values in tops.items()
             for place, value in enumerate(values)

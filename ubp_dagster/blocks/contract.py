@@ -22,7 +22,7 @@ TRAINING_EVENTS = 12_000_000  # unless the size is `paper`, a larger history is 
 
 class Embedded(NamedTuple):
     values: np.ndarray  # (clients, width), float32
-    columns: dict[str, str] = {}  # noqa: RUF012  name -> description, where columns have a meaning
+    columns: dict[str, str] = {}
 
 
 Embed = Callable[[History], Embedded]

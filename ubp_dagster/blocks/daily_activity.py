@@ -14,7 +14,13 @@ def fit(fitting: Fitting) -> State:
 
 def embedder(state: State, device: str) -> Embed:
     counted = [
-        Count(f"{kind}_day_{age + 1}", f"{kind} events on day {age + 1}, counted back from the cutoff", kind, "age_days", str(age))
+        Count(
+            f"{kind}_day_{age + 1}",
+            f"{kind} events on day {age + 1}, counted back from the cutoff",
+            kind,
+            "age_days",
+            str(age),
+        )
         for kind in state["kinds"]
         for age in range(DAYS)
     ]

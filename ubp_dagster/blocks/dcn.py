@@ -55,11 +55,16 @@ def embedder(state: State, device: str) -> Embed:
     settings, catalog = DcnSettings(**state["settings"]), Catalog.load(state["early_catalog"])
     model, encoder = dcn.Dcn(*state["shape"], settings=settings), load_encoder(state["early_sequence"], device)
     restore(model, state["weights"], device)
-    tables = [block.embedder(state[name], device) for block, name in zip((window_features, cluster_features), EARLY_FEATURES, strict=True)]
+    tables = [
+        block.embedder(state[name], device)
+        for block, name in zip((window_features, cluster_features), EARLY_FEATURES, strict=True)
+    ]
 
     def embed(history: History) -> Embedded:
         history = history.under(catalog)
-        ids = dcn.interval_ids(np.hstack([table(history).values for table in tables]), state["edges"], settings.sub_intervals)
+        ids = dcn.interval_ids(
+            np.hstack([table(history).values for table in tables]), state["edges"], settings.sub_intervals
+        )
         return Embedded(dcn.embed(model, ids, np.nan_to_num(encode(encoder, sequences_of(history)))))
 
     return embed
@@ -84,7 +89,9 @@ def _views(fitting: Fitting, early: History, settings: DcnSettings) -> np.ndarra
         random, start = np.random.default_rng(fitting.runtime.seed), 0
         for shard in early.shards():
             for view in views[1:]:
-                view[start : start + shard.clients] = encode(encoder, sequences_of(shard).masked(settings.masked_share, random))
+                view[start : start + shard.clients] = encode(
+                    encoder, sequences_of(shard).masked(settings.masked_share, random)
+                )
             start += shard.clients
     return views
 
@@ -92,5 +99,8 @@ def _views(fitting: Fitting, early: History, settings: DcnSettings) -> np.ndarra
 def _labels(fitting: Fitting, early: History, rows: np.ndarray) -> np.ndarray:
     outcomes = Outcomes.of(fitting.history, fitting.horizon).take(positions(early.ids[rows], fitting.history.ids))
     targets = early.catalog.targets
-    skus, categories = outcomes.bought_among("item", targets["sku"]["ids"]), outcomes.bought_among("category", targets["category"]["ids"])
+    skus, categories = (
+        outcomes.bought_among("item", targets["sku"]["ids"]),
+        outcomes.bought_among("category", targets["category"]["ids"]),
+    )
     return np.hstack([~outcomes.bought()[:, None], skus, categories])

@@ -53,13 +53,18 @@ class History:
         return replace(self, rows=self.rows[sample(self.clients, 1 + self.clients * events // max(total, 1))])
 
     def shards(self) -> Iterator["History"]:
-        return (replace(self, rows=self.rows[shard]) for shard in batches(self.clients, SHARD_CLIENTS))
+        """One at a time, so that each one's table is dropped before the next is made."""
+        return (replace(self, rows=rows) for rows in self.shard_rows())
+
+    def shard_rows(self) -> list[np.ndarray]:
+        return [self.rows[shard] for shard in batches(self.clients, SHARD_CLIENTS)]
 
     def select(self, template: str, tables: Mapping[str, pa.Table] | None = None, **values: object) -> pa.Table:
         for name, table in (tables or {}).items():
             self._db.register(name, table)
         self.queries[template] = render(template, clients=self.clients, **values)
-        return self._db.execute(self.queries[template]).to_arrow_table()
+        # Not execute(): its Arrow result loses the order of `order by`.
+        return self._db.sql(self.queries[template]).to_arrow_table()
 
     @cached_property
     def _db(self) -> Connection:

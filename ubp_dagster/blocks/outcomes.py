@@ -17,7 +17,9 @@ class Outcomes:
 
     @classmethod
     def of(cls, history: History, horizon: int, periods: int = 1) -> "Outcomes":
-        purchases = history.only("product_buy", "refund").select("labels/purchases.sql", horizon=horizon, periods=periods)
+        purchases = history.only("product_buy", "refund").select(
+            "labels/purchases.sql", horizon=horizon, periods=periods
+        )
         return cls(purchases, history.clients)
 
     def take(self, rows: np.ndarray) -> "Outcomes":
@@ -55,5 +57,5 @@ def positions(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def has_bought(history: History) -> np.ndarray:
-    buyers = history.only("product_buy").select("labels/buyers.sql")["client"].to_numpy()
+    buyers = history.only("product_buy").select("labels/buyers.sql", days=0)["client"].to_numpy()
     return np.bincount(buyers, minlength=history.clients) > 0

@@ -27,7 +27,9 @@ class Past:
     everyone: int
 
     @classmethod
-    def cut(cls, db: Connection, cutoff: date, listed: np.ndarray | None = None, others_kinds: tuple[str, ...] = ()) -> "Past":
+    def cut(
+        cls, db: Connection, cutoff: date, listed: np.ndarray | None = None, others_kinds: tuple[str, ...] = ()
+    ) -> "Past":
         """From `db`'s `events`. With `listed`, those clients are profiled, and the others keep only `others_kinds`."""
         if listed is not None:
             db.register("listed_clients", pa.table({"client_id": listed, "position": np.arange(len(listed))}))
@@ -63,7 +65,15 @@ class Past:
     @cached_property
     def counts(self) -> dict[str, int]:
         """The profiled clients' events by kind."""
-        return dict(self.db.sql(f"select kind, count(*) from past where client < {self.profiled} group by kind").fetchall())
+        return dict(
+            self.db.sql(f"select kind, count(*) from past where client < {self.profiled} group by kind").fetchall()
+        )
+
+
+def listed_clients(source: Path, name: str = "relevant_clients") -> np.ndarray | None:
+    """One of the challenge's lists of clients, where the reading step found it."""
+    path = source / "lists" / f"{name}.npy"
+    return np.load(path) if path.exists() else None
 
 
 def profiled_ids(folder: Path) -> np.ndarray:

@@ -14,7 +14,10 @@ WINDOW_EDGES = (7, 14, 28, 56)  # days
 
 
 def fit(fitting: Fitting) -> State:
-    settings, sequences = fitting.settings(ProneSettings()), sequences_of(fitting.training_history(4_000_000).only(*KINDS))
+    settings, sequences = (
+        fitting.settings(ProneSettings()),
+        sequences_of(fitting.training_history(4_000_000).only(*KINDS)),
+    )
     things = sequences.things()
     nodes = sequences.commonest(things, settings.vocabulary)
     graph = prone.co_occurrence(prone.sessions(sequences), things, nodes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ubp_dagster.models import settings
+from ubp_dagster.models import settings as sizes
 from ubp_dagster.source import KINDS
 
 BUY, ADD, REMOVE, VISIT, SEARCH = KINDS
@@ -15,11 +15,12 @@ class Block:
     description: str
     form: Literal["statistics", "learned", "scores"] = "learned"  # decides how it is scaled
     needs: tuple[str, ...] = KINDS  # at least one of these event types
-    settings: type[settings.Settings] = settings.Settings
+    settings: type[sizes.Settings] = sizes.Settings
     uses: tuple[str, ...] = ()  # other blocks' states; `early_` ones are fitted one horizon before
     reads: tuple[str, ...] = ()  # other blocks' rows
     torch: bool = False
     supervised: bool = False  # it learns from what was bought a horizon later
+    weight: float = 1.0  # in the standard fusion
     uec_weight: float = 1.0
 
     @property
@@ -34,22 +35,22 @@ BLOCKS = {
     for block in (
         Block("window_features", "41 counts, prices and ratios over five windows", "statistics"),
         Block("cluster_features", "Purchases by name cluster and price segment, with decay", "statistics", (BUY,)),
-        Block("sequence", "A causal transformer's reading of the latest events", settings=settings.SequenceSettings, torch=True),
+        Block("sequence", "A causal transformer's reading of the latest events", settings=sizes.SequenceSettings, torch=True),
         Block("twhin", "The client's place in the graph of carts and purchases", needs=(BUY, ADD),
-              settings=settings.TwhinSettings, uses=("sequence",), torch=True),
+              settings=sizes.TwhinSettings, uses=("sequence",), torch=True),
         Block("dcn", "A deep cross network over the features and the sequence embedding", needs=(BUY,),
-              settings=settings.DcnSettings, uses=("early_sequence", *EARLY_FEATURES),
+              settings=sizes.DcnSettings, uses=("early_sequence", *EARLY_FEATURES),
               reads=("early_sequence", *EARLY_FEATURES), torch=True, supervised=True),
-        Block("action2vec", "Word2Vec vectors of actions, averaged per event type", settings=settings.WordSettings, uec_weight=3),
+        Block("action2vec", "Word2Vec vectors of actions, averaged per event type", settings=sizes.WordSettings, uec_weight=3),
         Block("cart_propensity", "Cart additions per target category and item", "statistics", (ADD,)),
         Block("daily_activity", "Events on each of the last 140 days", "statistics", (BUY, ADD, VISIT, SEARCH)),
         Block("top_urls_queries", "Counts for the top 50 pages and the top 50 queries", "statistics", (VISIT, SEARCH)),
         Block("rules", "Purchase, recency, repurchase, cart and price rules", "statistics", (BUY, ADD)),
-        Block("macridvae", "MacridVAE's preferences within ten concepts", settings=settings.MacridSettings, torch=True),
+        Block("macridvae", "MacridVAE's preferences within ten concepts", settings=sizes.MacridSettings, torch=True),
         Block("prone", "ProNE vectors of items and pages, summed over nine windows", needs=(BUY, ADD, VISIT),
-              settings=settings.ProneSettings, uec_weight=3),
-        Block("doc2vec", "The history as a Doc2Vec document", settings=settings.WordSettings),
-        Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=settings.RfmSettings, uec_weight=3),
+              settings=sizes.ProneSettings, uec_weight=3),
+        Block("doc2vec", "The history as a Doc2Vec document", settings=sizes.WordSettings),
+        Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=sizes.RfmSettings, uec_weight=3),
         Block("text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3),
         Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "statistics"),
     )

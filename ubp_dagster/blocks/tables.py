@@ -28,7 +28,11 @@ def features(
     row = table["client"].to_numpy()
     if repeats:
         row = row * len(repeats) + table["position"].to_numpy()
-        described = {f"{name}_{suffix}": f"{text}, {words}" for suffix, words in repeats.items() for name, text in described.items()}
+        described = {
+            f"{name}_{suffix}": f"{text}, {words}"
+            for suffix, words in repeats.items()
+            for name, text in described.items()
+        }
     return Embedded(columns.T[np.argsort(row)].reshape(history.clients, len(described)), described)
 
 
@@ -48,7 +52,9 @@ def counts(history: History, counted: Iterable[Iterable]) -> Embedded:
     values = np.zeros((history.clients, len(columns)), np.float32)
     if columns:
         table = pa.Table.from_pylist([count._asdict() | {"position": at} for at, count in enumerate(columns)])
-        found = history.select("features/counts.sql", {"counted": table}, columns=sorted({count.source for count in columns}))
+        found = history.select(
+            "features/counts.sql", {"counted": table}, columns=sorted({count.source for count in columns})
+        )
         values[found["client"].to_numpy(), found["position"].to_numpy()] = found["events"].to_numpy()
     return Embedded(values, {count.name: count.description for count in columns})
 
@@ -60,7 +66,10 @@ def top_values(history: History, kind: str, column: str, most: int, by_clients: 
 
 
 def side_by_side(*parts: Embedded) -> Embedded:
-    return Embedded(np.hstack([part.values for part in parts]), {name: text for part in parts for name, text in part.columns.items()})
+    return Embedded(
+        np.hstack([part.values for part in parts]),
+        {name: text for part in parts for name, text in part.columns.items()},
+    )
 
 
 def purchase_price_quantiles(history: History, shares: list[float]) -> list[float]:

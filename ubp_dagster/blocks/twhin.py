@@ -33,7 +33,11 @@ def fit(fitting: Fitting) -> State:
     torch.manual_seed(fitting.runtime.seed)
     targets = _targets(state)
     if settings.item_encoder:
-        content = {name.removeprefix("content."): array for name, array in encoder["weights"].items() if name.startswith("content.")}
+        content = {
+            name.removeprefix("content."): array
+            for name, array in encoder["weights"].items()
+            if name.startswith("content.")
+        }
         restore(targets.items, content)
     negatives = twhin.fit(graph, sequences.products, targets, settings, fitting.runtime)
     return state | {"weights": weights(targets), "negatives": negatives, "batch": min(settings.batch, graph.num_edges)}

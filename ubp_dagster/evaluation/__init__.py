@@ -1,0 +1,1 @@
+"""Tasks, probes, metrics and intervals."""

@@ -1,0 +1,3 @@
+from ubp_dagster.cli import main
+
+main()
