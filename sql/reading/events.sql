@@ -45,6 +45,7 @@ judged as (
             when if(client_value is null, {{ text("client") }} is null, false)
                 then if(trim(concat({{ columns | join("_raw, ") }}_raw)) = '', 'empty row', 'no client')
             when time_value is null then case
+                when regexp_full_match(concat(client_raw, time_raw), '(?i)\W*((grand |sub)?totals?|sum)\W*') then 'row of totals'
                 when {{ text("time") }} is null then 'no time'
                 when trim(cast(time_raw as varchar)) = {{ columns.time.name | replace("+", " ") | literal }} then 'repeated header'
                 else '{{ unread }}time'
@@ -68,7 +69,7 @@ judged as (
             {% endif %}
             {% if "status" in columns %}
             -- With no time of its own, the refund can only cancel its purchase out.
-            when event_value = 'product_buy' and lower(status_value) in {{ values.list_of(undone) }}
+            when event_value = 'product_buy' and lower(status_value) in {{ values.list_of(undone(columns.status.name)) }}
                 and {{ is_negative }} is not true then 'order cancelled or refunded'
             {% endif %}
         end as reason,

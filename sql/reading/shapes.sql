@@ -35,5 +35,5 @@ shaped as (
 select role, hint, max(value) as example, sum(n) as n
 from shaped
 group by role, shape, hint
+qualify row_number() over (partition by role order by sum(n) desc, example) <= {{ most }}
 order by n desc, role, example
-limit {{ most }}

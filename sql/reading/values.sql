@@ -81,13 +81,14 @@
 {# A finite number or null. A 32-bit 2.55 goes through its text, or it would become 2.549999952. #}
 {% macro number(role, form, formats, numbers) %}
 {% set x, marks = role ~ "_raw", formats.marks %}
+{% set plain = "trim(%s, ' $£€')" % x if role in formats.decorated else x %}
 {% if form == "single" %}
     cast({{ trimmed(role, form) }} as double) as {{ role }}_cast,
 {% elif form != "text" or marks[:1] == ["."] %}
-    try_cast({{ x }} as double) as {{ role }}_cast,
+    try_cast({{ plain }} as double) as {{ role }}_cast,
 {% else %}
     case when not contains({{ x }}, '.')
-        then try_cast({{ "replace(%s, ',', '.')" % x if marks else x }} as double) end as {{ role }}_cast,
+        then try_cast({{ "replace(%s, ',', '.')" % plain if marks else plain }} as double) end as {{ role }}_cast,
 {% endif %}
     case
         when isfinite({{ role }}_cast) then {{ role }}_cast
@@ -102,8 +103,10 @@
     end
 {% endmacro %}
 
-{% macro local(utc, timezone) %}
-{% if timezone == "UTC" %}{{ utc }}{% else %}timezone({{ timezone | literal }}, timezone('UTC', {{ utc }})){% endif %}
+{% macro utc(instant) %}make_timestamp(epoch_us(cast({{ instant }} as timestamptz))){% endmacro %}
+
+{% macro local(x, timezone) %}
+{% if timezone == "UTC" %}{{ x }}{% else %}timezone({{ timezone | literal }}, timezone('UTC', {{ x }})){% endif %}
 {% endmacro %}
 
 {# The unit shows in the magnitude: 1e11 is the year 5138 in seconds and 1973 in milliseconds. #}
@@ -127,7 +130,7 @@
 {% elif format.pattern == "excel" %}
     try(timestamp '1899-12-30' + to_seconds(round(cast(replace({{ x }}, ',', '.') as double) * 86400)))
 {% else %}
-{% set moment = "make_timestamp(epoch_us(" ~ parsed ~ "))" if format.zone == "offset" else "cast(" ~ parsed ~ " as timestamp)" %}
+{% set moment = utc(parsed) if format.zone == "offset" else "cast(" ~ parsed ~ " as timestamp)" %}
     case when
         {% if format.digits %}
         strlen({{ x }}) = {{ format.digits }}
@@ -146,7 +149,7 @@
 {% if form == "time" %}
     cast(time_raw as timestamp)
 {% elif form == "instant" %}
-    {{ local("make_timestamp(epoch_us(time_raw))", timezone) }}
+    {{ local(utc("time_raw"), timezone) }}
 {% elif formats %}
     {{ parsed_time("time_raw" if form == "text" else trimmed("time", form), formats[0], timezone) }} as time_cast,
     case when time_cast is not null then time_cast else coalesce(

@@ -107,7 +107,8 @@ def awkward_path(folder, rows):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("form", TEXTS)
 def test_text_gives_the_events_of_its_clean_twin(read_csv, form, seed):
-    assert read_csv(TEXTS[form](log(seed))).events == expected(log(seed))
+    result = read_csv(TEXTS[form](log(seed)))
+    assert (result.events, result.reading.unparsed) == (expected(log(seed)), [])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -121,6 +122,14 @@ def test_files_give_the_events_of_their_clean_twin(tmp_path, store, seed):
 def test_another_encoding_is_read_when_named(read_csv):
     text = "user,date,product name,price\n1,2024-01-05,Łódź,3\n"
     assert read_csv(text.encode("cp1250"), encoding="cp1250").column("name") == ["Łódź"]
+
+
+@pytest.mark.parametrize("plain_lines", [0, 4_500])
+def test_utf8_is_not_mistaken_for_a_windows_encoding(read_csv, plain_lines):
+    text = (
+        "Sales\nuser;date;name;price\n" + f"1;2024-01-05;{'x' * 1000};1\n" * plain_lines + "2;2024-01-05;£ shop;2,50 €"
+    )
+    assert [(event.name, event.price) for event in read_csv(text).events if event.client == 2] == [("£ shop", 2.5)]
 
 
 def test_a_guessed_encoding_is_shown(read_csv):

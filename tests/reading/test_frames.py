@@ -17,6 +17,7 @@ FRAMES = {
     "strings": lambda frame: frame.astype(str),
     "narrow types": lambda frame: frame.astype({"event": "category", "price": "float32", "customer_id": "uint8"}),
     "zoned": lambda frame: frame.assign(timestamp=frame.timestamp.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "nanoseconds": lambda frame: frame.assign(timestamp=frame.timestamp.dt.as_unit("ns").dt.tz_localize("UTC")),
     "indexed by time": lambda frame: frame.set_index("timestamp"),
     "mixed cells": lambda frame: frame.assign(price=[str(p) if at % 2 else p for at, p in enumerate(frame.price)]),
 }

@@ -20,6 +20,7 @@ BAD_FILES = {
     "rounded id": (ORDERS + "1.23457E+15,2024-01-05,2", {}, ["1.23457E+15", '"user"', "as text"]),
     "two clients": ("user_id,customer_id,date,price\n8,9,2024-01-05,2", {}, ["(8)", "--column client=customer_id"]),
     "one name twice": ("user,date,price,price\n1,2024-01-05,2,3", {}, ['"price" (2)', '"price" (3)', "Rename"]),
+    "amount": ("user,date,price,Amount\n1,2024-01-05,2,3", {}, ["--column quantity=Amount", "--column total=Amount"]),
     "no client column": ("who,date,price\n1,2024-01-05,2", {}, ["--column client=NAME", "who, date, price"]),
     "no such column": (LOG, {"columns": {"client": "buyer"}}, ['"buyer"', "customer_id"]),
     "views or orders": ("user,date,sku\n1,2024-01-05,2", {}, ["--event '*=page_visit'", "--event '*=product_buy'"]),
@@ -65,6 +66,11 @@ def test_a_bad_flag_is_named(read_csv, flags, flag):
 def test_a_damaged_file_is_named(read_csv, name):
     with pytest.raises(UserError, match=f"^{name}: can't be read"):
         read_csv(gzip.compress(LOG.encode())[:500], name)
+
+
+def test_a_column_of_lists_fills_no_role(read_csv):
+    with pytest.raises(UserError, match='"skus" holds lists'):
+        read_csv('{"user": 1, "date": "2024-01-05", "skus": [1, 2]}', "log.jsonl", columns={"item": "skus"})
 
 
 def test_a_missing_file_is_named(tmp_path):

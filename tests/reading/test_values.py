@@ -36,6 +36,7 @@ TIMES = {
     for pattern in (
         "%Y-%m-%dT%H:%M:%S.000Z",
         "%Y-%m-%d %H:%M:%S UTC",
+        "%Y-%m-%d %H:%M:%S.000000000+00",
         "%d/%m/%Y %H:%M:%S",
         "%m/%d/%Y %I:%M:%S %p",
         "%d.%m.%y %H:%M:%S",
@@ -185,8 +186,9 @@ def test_a_refund_is_no_purchase(read_csv, columns):
     assert (event.kind, event.price, event.quantity) == ("refund", 5, 2)
 
 
-def test_a_cancelled_order_is_no_purchase(read_csv):
-    reading = read_csv(orders(status=["Paid", "Cancelled", "refunded"])).reading
+@pytest.mark.parametrize("column", [{"status": ["1", "Cancelled", "refunded"]}, {"is_cancelled": ["0", "1", "True"]}])
+def test_a_cancelled_order_is_no_purchase(read_csv, column):
+    reading = read_csv(orders(**column)).reading
     assert (reading.counts, reading.skipped) == ({"product_buy": 1}, {"order cancelled or refunded": 2})
 
 
@@ -201,7 +203,7 @@ def test_decimal_settles_what_the_column_cannot(read_csv, mark, price):
 
 
 def test_usual_event_names_are_known_in_any_spelling(read_csv):
-    names = ["view", "view_item", "Page View", "cart", "addtocart", "PURCHASE", "transaction", "order", "search"]
+    names = ["view", "view_item", "Page View", "cart", "addtocart", "\uff30URCHASE", "transaction", "order", "search"]
     counts = read_csv(orders(event=names)).reading.counts
     assert counts == {"page_visit": 3, "add_to_cart": 2, "product_buy": 3, "search_query": 1}
 

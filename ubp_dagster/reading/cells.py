@@ -1,9 +1,11 @@
 """Loosely typed cells, from a spreadsheet or a DataFrame, as Arrow can hold them."""
 
+from typing import TypeAlias
+
 import pandas as pd
 import pyarrow as pa
 
-Frame = pd.DataFrame | pa.Table
+Frame: TypeAlias = pd.DataFrame | pa.Table
 
 # A spreadsheet keeps 15 digits of a number.
 _EXACT_BELOW = 1e15

@@ -21,13 +21,14 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _BLOCK_BYTES = 2**16
 _SAMPLE_BYTES = 2**22
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         found = chardet.detect(file.read(_SAMPLE_BYTES), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
+    # What begins as ASCII may go on as UTF-8.
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")
 
 
 def delimited_table(

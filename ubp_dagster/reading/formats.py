@@ -20,7 +20,7 @@ from ubp_dagster.sql import render
 IDS = ("client", "item", "url")
 AMOUNTS = ("price", "total", "quantity")
 _SAMPLE_ROWS = 10_000
-_MAX_SHAPES = 500
+_MAX_SHAPES = 2_000  # of one role
 
 Verdict = TypeVar("Verdict")
 
@@ -45,7 +45,7 @@ class Formats:
     doubt: str | None = field(default=None, compare=False)  # what to ask the user unless more evidence settles it
 
 
-def sample(db: Connection, mapped: Mapped) -> list[Shape]:
+def sample(db: Connection, mapped: Mapped, files: int) -> list[Shape]:
     written = {
         "event": ("text", "integer", "exact", "single", "double"),
         "time": ("text", "integer", "exact", "double"),
@@ -54,7 +54,9 @@ def sample(db: Connection, mapped: Mapped) -> list[Shape]:
     roles = [role for role, column in mapped.columns.items() if column.form in written.get(role, ())]
     if not roles:
         return []
-    values = render("reading/sample.sql", mapped=mapped, columns=mapped.columns, roles=roles, rows=_SAMPLE_ROWS)
+    # In a folder of daily files, a full sample of each would take longer than reading them.
+    rows = _SAMPLE_ROWS if files <= 10 else _SAMPLE_ROWS // 10
+    values = render("reading/sample.sql", mapped=mapped, columns=mapped.columns, roles=roles, rows=rows)
     return shapes_of(db, values)
 
 

@@ -75,11 +75,7 @@ def map_events(
         table = layout.table
         preferred = [source.columns, like.columns if like else {}, layout.columns]
         columns = _assign(db, table, vocabulary.EVENT_COLUMNS, preferred, "")
-        for role in ("client", "time"):
-            if role not in columns:
-                raise UserError(
-                    f"{table.label}: found no {role} column. Name it with --column {role}=NAME.\n{_listing(table)}"
-                )
+        _require_usable(table, columns, preferred)
         if "item" not in columns and "name" in columns:
             columns["item"] = columns["name"]
         if not columns.keys() & {"item", "total"}:
@@ -100,6 +96,28 @@ def map_products(db: Connection, table: Table, by_name: bool, source: Source, li
             f"{table.label}: found no item column. Name it with --column {ITEMS}item=NAME.\n{_listing(table)}"
         )
     return Mapped(table, "products", columns)
+
+
+def _require_usable(table: Table, columns: dict[str, Column], preferred: list[dict[str, str]]) -> None:
+    for role in ("client", "time"):
+        if role not in columns:
+            raise UserError(
+                f"{table.label}: found no {role} column. Name it with --column {role}=NAME.\n{_listing(table)}"
+            )
+    for role, column in columns.items():
+        if column.form == "nested":
+            raise UserError(f'{table.label}: column "{column.name}" holds lists or records. Export one {role} a row.')
+    is_guess = "total" in columns and not any("total" in given for given in preferred)
+    if (
+        is_guess
+        and spelling(name := columns["total"].name) == "amount"
+        and "price" in columns
+        and "quantity" not in columns
+    ):
+        raise UserError(
+            f'{table.label}: beside a price, column "{name}" could be the quantity or the total.\n'
+            f"Say which with --column quantity={name} or --column total={name}."
+        )
 
 
 def _of_products(columns: dict[str, str]) -> dict[str, str]:
@@ -185,7 +203,7 @@ def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Col
         if 2 * len(named) > len(values) - sum(usual_kind(value) == KINDS[0] for value in values):
             raise UserError(
                 f'{table.label}: column "{column.name}" holds event names such as "{named[0]}".\n'
-                f"Use it with --column {shlex.quote(f'event={column.name}')}, or say there is none with --column event=."
+                f"Use it with --column {shlex.quote(f'event={column.name}')}, or use none with --column event=."
             )
 
 

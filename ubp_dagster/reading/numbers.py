@@ -4,7 +4,8 @@ import re
 
 # Currency signs and codes, and the spaces and apostrophes that group digits.
 DECORATION = (
-    "(?:US|CA|AU|NZ|HK|MX|[ACRS])?[$¢£¤¥\u20a0-\u20c0円元]|[A-Z]{3}|zł|Kč|Ft|lei|(?:kr|Fr|Rs|руб)\\.?"
+    "(?:US|CA|AU|NZ|HK|MX|[ACRS])?[$¢£¤¥\u20a0-\u20c0円元]|[A-Z]{3}"
+    "|zł|Kč|Ft|lei|(?:kr|Fr|Rs|\u0440\u0443\u0431)\\.?"
     "|[ \t'\u2019\u00a0\u202f\u2009]"
 )
 MINUS = "[-\u2212\u2013(]"

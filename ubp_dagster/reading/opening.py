@@ -16,7 +16,7 @@ from ubp_dagster.errors import UserError
 from ubp_dagster.reading import files
 from ubp_dagster.reading.cells import cell_text
 from ubp_dagster.reading.delimited import delimited_table, encoding_of
-from ubp_dagster.reading.tables import MAX_LINE_BYTES, Table, blaming, parquet_sql, path_literal, schema_of, typed_table
+from ubp_dagster.reading.tables import Table, blaming, parquet_sql, path_literal, schema_of, typed_table
 from ubp_dagster.reading.vocabulary import column_spellings, kind_named_by, spelling
 from ubp_dagster.source import Source
 from ubp_dagster.sql import literal
@@ -86,7 +86,7 @@ class Opener:
         return delimited_table(self.db, path, label, stem, encoding, self.known, self._folder())
 
     def _json(self, path: Path, label: str, stem: str) -> Table:
-        reader = f"read_json({path_literal(path)}, hive_partitioning = false, maximum_object_size = {MAX_LINE_BYTES}"
+        reader = f"read_json({path_literal(path)}, hive_partitioning = false"
         # Strings stay text: DuckDB's own guess at 03-04-2024 would be silent.
         schema = [
             (name, found if found in ("BIGINT", "DOUBLE") or found.endswith(("]", ")")) else "VARCHAR")

@@ -14,7 +14,7 @@ from ubp_dagster.reading.formats import AMOUNTS, IDS, Formats, Shape, sample, se
 from ubp_dagster.reading.mapping import Mapped
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import blaming
-from ubp_dagster.reading.vocabulary import UNDONE_STATUSES
+from ubp_dagster.reading.vocabulary import undone_values
 from ubp_dagster.source import KINDS, REFUND, Source
 from ubp_dagster.sql import literal, render
 
@@ -56,7 +56,7 @@ def stage(db: Connection, tables: list[Mapped], source: Source, like: Reading | 
     evidence: list[list[Shape]] = []
     for mapped in tables:
         with blaming(mapped.table.label):
-            evidence.append(sample(db, mapped))
+            evidence.append(sample(db, mapped, len(tables)))
     staged: dict[int, Staged] = {}
     while True:
         settled = settle(tables, evidence, source, like)
@@ -118,7 +118,7 @@ def _parse(db: Connection, mapped: Mapped, formats: Formats, number: int, source
         amounts=AMOUNTS,
         unread=UNREAD,
         implausible=IMPLAUSIBLE,
-        undone=UNDONE_STATUSES,
+        undone=undone_values,
         numbers=numbers,
     )
     name = f"{template}_{number}"

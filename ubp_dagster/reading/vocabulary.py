@@ -1,6 +1,7 @@
 """What shops usually call their columns and events."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from ubp_dagster.source import KINDS, REFUND
@@ -10,7 +11,8 @@ IGNORE = "ignore"
 
 def spelling(name: str) -> str:
     """`Customer ID`, `customer_id` and `customerId` are one name, and so are `Price` and `Price (EUR)`."""
-    return re.sub(r"[\W_]", "", re.sub(r"\((?:[A-Z]{3}|UTC|\W+)\)\s*$", "", name).casefold())
+    without_unit = re.sub(r"\((?:[A-Z]{3}|\W+)\)\s*$", "", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]", "", without_unit.casefold())
 
 
 def _words(text: str) -> frozenset[str]:
@@ -22,6 +24,8 @@ def _joined(firsts: str, seconds: str) -> frozenset[str]:
 
 
 _IDS = "id no number code key"
+_UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+_UNDONE_FLAGS = _words(" ".join(_UNDONE[:4])) | _joined("is", "cancelled canceled refunded returned refund return")
 
 # Per role, the plain names and then the vague ones, which count only in a table that has no plain one.
 Names = dict[str, tuple[frozenset[str], frozenset[str]]]
@@ -65,7 +69,7 @@ EVENT_COLUMNS: Names = {
     ),
     "url": (_words("url page_url page_location page_path url_id"), _words("page path")),
     "query": (_words("query search_query search_term search_terms search_text"), _words("search keyword keywords")),
-    "status": (_words("order_status financial_status"), _words("status")),
+    "status": (_words("order_status financial_status") | _UNDONE_FLAGS, _words("status")),
 }
 # Repeated on each line of an order, these would multiply its spend. They fit a table with one row per order.
 ORDER_TOTALS = _words("order_total order_value order_amount grand_total invoice_total")
@@ -93,7 +97,11 @@ _KIND_OF = {
     for word in _words(f"{kind} {_EVENTS[kind]}")
     for plural in ("", "s")
 }
-UNDONE_STATUSES = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
+
+
+def undone_values(column: str) -> tuple[str, ...]:
+    """What a status column says of an order that was cancelled or refunded."""
+    return ("true", "t", "yes", "y", "1") if spelling(column) in _UNDONE_FLAGS else _UNDONE
 
 
 def usual_kind(value: str) -> str | None:
