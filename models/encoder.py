@@ -16,7 +16,7 @@ INFERENCE_TOKENS = 8192
 
 def table(rows: int, width: int) -> nn.Embedding:
     """Large tables get sparse updates: a dense step would touch every row to change a few."""
-    embedding = nn.Embedding(rows, width, sparse=rows * width > 1 << 22)
+    embedding = nn.Embedding(rows, width, sparse=rows * width >= 1 << 22)
     nn.init.normal_(embedding.weight, std=0.02)
     return embedding
 
@@ -134,5 +134,7 @@ def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
             pooled = hidden[sizes.cumsum(0) - 1]
         else:
             pooled = torch.segment_reduce(hidden, "mean", lengths=sizes)
+        if settings.pooling == "root":  # a plain mean forgets how much the client did
+            pooled *= (sizes[:, None] / settings.chunk).sqrt()
         vectors[sequences.client[starts[group]]] = pooled.cpu().numpy()
     return vectors

@@ -17,7 +17,7 @@ class Scale:
 
     size: Size
     examples: int  # events, edges or clients: whatever the model's batches are made of
-    clients: int
+    clients: int  # or the chunks that their events are cut into
     gpu: bool = False
 
 
@@ -70,7 +70,7 @@ class SequenceSettings(Schedule):
     attention_dropout: float = 0.1
     negatives: int = 8192  # in-batch, and as many again drawn uniformly for items
     positional_codes: bool = False  # a text table per position, in place of one for all 16
-    pooling: Literal["last", "mean"] = "last"
+    pooling: Literal["last", "mean", "root"] = "last"  # root: the mean, times the root of the chunk's fill
     next_type: bool = True
     time_delta: bool = True
     next_url: bool = True
@@ -95,15 +95,18 @@ class SequenceSettings(Schedule):
         if scale.size == "paper":
             return self if scale.gpu else replace(self, micro_batch=2048)
         small = replace(
-            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="mean", cool_down=True
+            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="root", cool_down=True
         )
         if scale.size == "tiny":
             return replace(small, steps=8, batch=16, learning_rate=3e-3, warmup_steps=2, layers=1, hidden=16,
                            embedding=8, table_rows=512, chunk=32, negatives=32)  # fmt: skip
         large = scale.gpu and scale.examples > 5_000_000
-        # Small logs overfit after a few passes; on large ones the work grows with the root of the size.
-        tokens = min(6 * scale.examples, (60_000 if scale.gpu else 2000) * math.sqrt(scale.examples))
-        tokens_per_step = 65_536 if large else 4096
+        # For the same work, a shop's log is served better by one layer and many small steps.
+        shallow = not scale.gpu and scale.examples < 2_000_000
+        root = math.sqrt(scale.examples)
+        affordable = 60_000 * root if scale.gpu else min(12_000_000, max(1500 * root, 0.75 * scale.examples))
+        tokens = min(6 * scale.examples, affordable)  # small logs overfit after a few passes
+        tokens_per_step = 65_536 if large else 1536 if shallow else 4096
         steps = max(20, round(tokens / tokens_per_step))
         return replace(
             small,
@@ -112,7 +115,7 @@ class SequenceSettings(Schedule):
             micro_batch=65_536,
             learning_rate=1e-3 if large else 4e-3,
             warmup_steps=steps // 20,
-            layers=6 if large else 2,
+            layers=6 if large else 1 if shallow else 2,
             hidden=512 if large else 128,
             embedding=128 if large else 64,
             table_rows=min(self.table_rows, max(4096, 1 << (scale.examples // 32).bit_length())),

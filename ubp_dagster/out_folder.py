@@ -14,13 +14,13 @@ OWN = ".ubp-out"  # holds the list of our files, and the next ones while they ar
 MANIFEST = "manifest.json"
 
 
-def fill(out: Path, version: str, write: Callable[[Path], None]) -> None:
+def fill(out: Path, version: str | None, write: Callable[[Path], None]) -> None:
     """Does nothing if `out` holds that version already, untouched."""
     with machine_limits(f"writing {out}"):
         (out / OWN).mkdir(parents=True, exist_ok=True)
         with FileLock(out / OWN / "lock"):
             _finish(out)
-            if _ledger(out) != {"version": version, "files": _statuses(out, list(_ledger(out)["files"]))}:
+            if not version or _ledger(out) != {"version": version, "files": _statuses(out, list(_ledger(out)["files"]))}:
                 _stage(out, version, write)
                 _finish(out)
 
@@ -42,7 +42,7 @@ def require_settled(out: Path) -> None:
             _finish(out)
 
 
-def _stage(out: Path, version: str, write: Callable[[Path], None]) -> None:
+def _stage(out: Path, version: str | None, write: Callable[[Path], None]) -> None:
     staged = out / OWN / "staged"
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir()

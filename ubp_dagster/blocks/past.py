@@ -28,16 +28,19 @@ class Past:
 
     @classmethod
     def cut(
-        cls, db: Connection, cutoff: date, listed: np.ndarray | None = None, others_kinds: tuple[str, ...] = ()
+        cls, db: Connection, cutoff: date, listed: np.ndarray | None = None, others_kinds: tuple[str, ...] = (), copied: bool = False
     ) -> "Past":
-        """From `db`'s `events`. With `listed`, those clients are profiled, and the others keep only `others_kinds`."""
+        """From `db`'s `events`. With `listed`, those clients are profiled, and the others keep only `others_kinds`.
+
+        `copied` is for `events` in a temporary table, which the cursors that read histories can't see.
+        """
         if listed is not None:
             db.register("listed_clients", pa.table({"client_id": listed, "position": np.arange(len(listed))}))
         values = {"cutoff": cutoff, "others_kinds": others_kinds}
         id_type = db.sql("select client from events").types[0]
         clients = render("staging/clients.sql", listed=listed is not None, id_type=id_type, **values)
         db.execute(f"create or replace table clients as {clients}")
-        db.execute(f"create or replace view past as {render('staging/past.sql', **values)}")
+        db.execute(f"create or replace {'table' if copied else 'view'} past as {render('staging/past.sql', **values)}")
         return cls(db, cutoff, *db.sql("select count(*) filter (profiled), count(*) from clients").fetchall()[0])
 
     def save(self, folder: Path) -> None:

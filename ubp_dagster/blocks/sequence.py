@@ -12,12 +12,12 @@ from ubp_dagster.models.settings import SequenceSettings
 from ubp_dagster.models.training import restore, weights
 from ubp_dagster.state import State
 
-BOT_EVENTS = 8192  # one client counts for no more than this when the model is sized
+BOT_CHUNKS = 32  # one client counts for no more than this when the model is sized
 
 
 def fit(fitting: Fitting) -> State:
     sequences = sequences_of(fitting.training_history(events=200_000_000 if fitting.runtime.gpu else 16_000_000))
-    lengths = np.diff(sequences.offsets).clip(max=BOT_EVENTS)
+    _, lengths = sequences.chunks(SequenceSettings.chunk, BOT_CHUNKS)
     if lengths.max(initial=0) < 2:
         raise LeftOut("no client has two events")
     settings = fitting.settings(SequenceSettings(), int(lengths[lengths > 1].sum()), int(np.sum(lengths > 1)))

@@ -41,15 +41,16 @@ machine = _together(
     click.option("--quiet", is_flag=True, help="Show no progress."),
 )
 horizon = click.option("--horizon", type=int, metavar="DAYS", help="How far ahead to predict. [default: 14]")
-modelling = _together(
-    click.option(
-        "--preset", type=click.Choice(["auto", "ambitious", "uec"]), help="Blocks and fusion. [default: auto]"
-    ),
+sizing = _together(
     click.option("--size", type=click.Choice(["tiny", "auto", "paper"]), help="Model sizes. [default: auto]"),
-    click.option("--blocks", metavar="A,B", help="The profile's blocks, in place of the preset's."),
     horizon,
     click.option("--seed", type=int, help="[default: 0]"),
     click.option("--set", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="Any setting: sequence.layers=4."),
+)
+modelling = _together(
+    click.option("--preset", type=click.Choice(["auto", "ambitious", "uec"]), help="Blocks and fusion. [default: auto]"),
+    click.option("--blocks", metavar="A,B", help="The profile's blocks, in place of the preset's."),
+    sizing,
 )
 cutoff = click.option("--cutoff", metavar="DATE", help="Profiles see the events before 00:00 of this date.")
 no_evaluate = click.option("--no-evaluate", "evaluate", flag_value=False, default=True, help="Build no backtest.")
