@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ubp_dagster.models.packing import Layout, Tokens, pack, split_by_tokens
+from ubp_dagster.models.runtime import has_bfloat16
 from ubp_dagster.models.sequences import BINS, CODES, PRICE_BUCKETS, Sequences
 from ubp_dagster.models.settings import SequenceSettings
 
 EVENT_TYPES = 5
-INFERENCE_TOKENS = 8192
+INFERENCE_TOKENS = {"cpu": 2048, "cuda": 65_536}  # few enough for a CPU's cache, and enough to fill a GPU
 
 
 def table(rows: int, width: int) -> nn.Embedding:
@@ -127,8 +128,11 @@ def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
     settings, device = encoder.settings, encoder.kind.weight.device
     starts, lengths = sequences.chunks(settings.chunk, most=1)
     vectors = np.full((sequences.clients, settings.hidden), np.nan, np.float32)
-    for group in split_by_tokens(lengths, INFERENCE_TOKENS):
-        hidden = encoder(move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device))[0]
+    half = has_bfloat16(device.type)
+    for group in split_by_tokens(lengths, INFERENCE_TOKENS[device.type]):
+        tokens = move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=half):
+            hidden = encoder(tokens)[0].float()
         sizes = torch.from_numpy(lengths[group]).to(device)
         if settings.pooling == "last":
             pooled = hidden[sizes.cumsum(0) - 1]

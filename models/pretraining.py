@@ -1,6 +1,7 @@
 """The sequential encoder's four objectives and their batches (section 2.1.2 of the paper)."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ubp_dagster.errors import UserError
 from ubp_dagster.models.encoder import EVENT_TYPES, Encoder
 from ubp_dagster.models.packing import Tokens, pack, split_by_tokens
 from ubp_dagster.models.ragged import ranges
@@ -15,7 +17,7 @@ from ubp_dagster.models.runtime import Runtime
 from ubp_dagster.models.sequences import Sequences
 from ubp_dagster.models.settings import SequenceSettings
 from ubp_dagster.models.softmax import Temperature, log_q_softmax, sampled_softmax
-from ubp_dagster.models.training import epochs, train
+from ubp_dagster.models.training import epochs, in_processes, train
 
 
 class Retrieval(NamedTuple):
@@ -51,10 +53,10 @@ class Objectives(nn.Module):
             losses["next_type"] = F.cross_entropy(logits, tokens.kind[batch.at + 1], reduction="sum") / batch.total
         if settings.time_delta:  # TDP
             losses["time_delta"] = (delta[:, 0] - tokens.elapsed[batch.at + 1, 0]).square().sum() / batch.total
-        if settings.next_url and len(batch.urls.at):  # NUP
+        if settings.next_url and batch.urls.total:  # NUP
             pairs = self._pairs(self.url_query, hidden, urls, tokens.url, batch.urls)
             losses["next_url"] = sampled_softmax(*pairs).sum() / batch.urls.total
-        if settings.next_item and len(batch.items.at):  # NIP
+        if settings.next_item and batch.items.total:  # NIP
             pairs = self._pairs(self.item_query, hidden, products, tokens.product, batch.items)
             counts = batch.item_counts[pairs[3]], batch.item_counts[pairs[4]]
             losses["next_item"] = log_q_softmax(*pairs, *counts, batch.all_item_counts).sum() / batch.items.total
@@ -76,11 +78,11 @@ class Objectives(nn.Module):
 
 
 class Batches:
-    def __init__(self, sequences: Sequences, settings: SequenceSettings, seed: int) -> None:
-        self.sequences, self.settings = sequences, settings
+    def __init__(self, sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> None:
+        self.sequences, self.settings, self.runtime = sequences, settings, runtime
         starts, lengths = sequences.chunks(settings.chunk, settings.max_chunks)
         self.starts, self.lengths = starts[lengths > 1], lengths[lengths > 1]  # a lone event has nothing to predict
-        self.rows = epochs(len(self.starts), settings.batch, seed)
+        self.rows = epochs(len(self.starts), settings.batch, runtime.seed)
         # Shifted by one, since -1 is no product. Smoothed: a uniformly drawn negative may never be a target.
         trained = sequences.product[ranges(self.starts, self.lengths)]
         self.counts = np.bincount(trained + 1, minlength=len(sequences.products.sku) + 1).astype(np.float32) + 1
@@ -93,13 +95,14 @@ class Batches:
         items, urls = (
             column[column >= 0] for column in (self.sequences.product[following], self.sequences.url[following])
         )
-        # Drawn from the whole batch, so that accumulation doesn't change them.
+        # Drawn from the whole batch, so that neither accumulation nor DDP changes them.
         url_negatives = random.choice(urls, count) if len(urls) else urls
         item_negatives = items
         if len(items):
             item_negatives = np.concatenate(
                 [random.choice(items, count), random.integers(len(self.counts) - 1, size=count)]
             )
+        starts, lengths = (column[self.runtime.rank :: self.runtime.processes] for column in (starts, lengths))
         for group in split_by_tokens(lengths, self.settings.micro_batch):
             packed = pack(self.sequences, starts[group], lengths[group], item_negatives, url_negatives)
             tokens = packed.tokens
@@ -122,7 +125,14 @@ class Batches:
 
 
 def pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> Encoder:
+    chunks = min(settings.batch, np.sum(sequences.chunks(settings.chunk, settings.max_chunks)[1] > 1))
+    if chunks < settings.processes:
+        raise UserError(f"{runtime.name}: {settings.processes} processes can't share a batch of {chunks}. Use fewer.")
+    return in_processes(partial(_pretrain, sequences, settings), settings.processes, runtime)
+
+
+def _pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> Encoder:
     torch.manual_seed(runtime.seed)
     model = Objectives(Encoder(settings))
-    train(model, Batches(sequences, settings, runtime.seed), settings, runtime)
+    train(model, Batches(sequences, settings, runtime), settings, runtime)
     return model.encoder

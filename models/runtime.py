@@ -14,14 +14,20 @@ from ubp_dagster.errors import UserError
 Item = TypeVar("Item")
 
 
+def _tell_nobody(step: int, losses: dict[str, float]) -> None:
+    """Not a lambda, so that a runtime can be sent to another process."""
+
+
 @dataclass(frozen=True)
 class Runtime:
     name: str = "model"
     seed: int = 0
     device: str = "cpu"
     checkpoint: Path | None = None
-    report: Callable[[int, dict[str, float]], None] = lambda step, losses: None
+    report: Callable[[int, dict[str, float]], None] = _tell_nobody
     quiet: bool = False
+    rank: int = 0  # among the processes that train one model
+    processes: int = 1
 
     @property
     def gpu(self) -> bool:
@@ -51,3 +57,10 @@ def resolve_device(requested: str) -> str:
     if requested == "cuda" and not torch.cuda.is_available():
         raise UserError("torch finds no CUDA device. Use --device cpu, or install a CUDA build of torch.")
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def has_bfloat16(device: str) -> bool:
+    """On a CPU without hardware for it, bfloat16 is hundreds of times slower than float32, so no CPU uses it."""
+    import torch
+
+    return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

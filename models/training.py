@@ -1,26 +1,36 @@
-"""The one training loop: device, precision, accumulation, clipping, checkpoints and progress."""
+"""The one training loop: device, precision, accumulation, clipping, checkpoints, DDP and progress."""
 
 import math
-import time
+import os
+import socket
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from time import monotonic
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from lightning_fabric import Fabric
-from torch import nn
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from ubp_dagster.errors import UserError
-from ubp_dagster.models.runtime import Runtime
+from ubp_dagster.models.runtime import Runtime, has_bfloat16
 from ubp_dagster.models.settings import Schedule
 
 CHECKPOINT_SECONDS = 30
 CURVE_POINTS = 200
+PEER_TIMEOUT = timedelta(minutes=5)
 
-# The micro-batches of one step. Their losses are already weighted so that they sum to the batch's.
+Result = TypeVar("Result")
+
+# A process's micro-batches for one step. Their losses are already weighted so that, over all
+# processes, they sum to the batch's.
 Batches = Callable[[int, np.random.Generator], Iterable[Any]]
 
 
@@ -38,30 +48,56 @@ def train(
 
     `learning_rates` overrides the schedule's for the parameters whose names start with a key.
     """
-    half = mixed_precision and runtime.gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-    fabric = Fabric(accelerator=runtime.device, devices=1, precision="bf16-mixed" if half else "32-true")
-    forward = fabric.setup_module(model.train())
-    optimizers = _optimizers(model, schedule, learning_rates or {})
+    half = mixed_precision and has_bfloat16(runtime.device)
+    devices = [runtime.rank] if runtime.gpu else 1
+    fabric = Fabric(accelerator=runtime.device, devices=devices, precision="bf16-mixed" if half else "32-true")
+    optimizers = _optimizers(model.to(fabric.device).train(), schedule, learning_rates or {})
+    replica = _replicate(model) if runtime.processes > 1 else None
+    forward = fabric.setup_module(replica or model)
     checkpoint = _Checkpoint(runtime.checkpoint, model, optimizers)
     report_every = math.ceil(schedule.steps / CURVE_POINTS)
     with _repeatable(runtime):
         for step in runtime.progress(range(checkpoint.resume(), schedule.steps), "step"):
             # Seeded per step, so that a resumed run repeats an undisturbed one.
             random = np.random.default_rng([runtime.seed, step])
-            torch.manual_seed(int(random.integers(1 << 62)))
+            torch.manual_seed(int(random.integers(1 << 62)) + runtime.rank)
             totals: dict[str, torch.Tensor] = {}
-            for micro_batch in batches(step, random):
-                losses = forward(fabric.to_device(micro_batch))
-                if losses:
-                    fabric.backward(sum(losses.values()))
+            for micro_batch, last in _marking_last(batches(step, random)):
+                with replica.no_sync() if replica and not last else nullcontext():
+                    losses = forward(fabric.to_device(micro_batch))
+                    if losses:
+                        fabric.backward(runtime.processes * sum(losses.values()))  # DDP averages; these add up
                 totals |= {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
             _update(model, optimizers, schedule, step)
             if step % report_every == 0 or step == schedule.steps - 1:
-                _report(runtime, step, {name: float(total) for name, total in totals.items()})
+                _report(runtime, step, totals)
             if after_step:
                 after_step(step)
-            checkpoint.save_if_due(step + 1)
+            if runtime.rank == 0:
+                checkpoint.save_if_due(step + 1)
     model.eval()
+
+
+def in_processes(work: Callable[[Runtime], Result], processes: int, runtime: Runtime) -> Result:
+    """Runs `work`, which must pickle, in this process and in new ones that `train` joins by DDP: one per GPU."""
+    if processes == 1:
+        return work(runtime)
+    if runtime.gpu and processes > (found := torch.cuda.device_count()):
+        raise UserError(f"{runtime.name}: {processes} processes need a GPU each, and torch finds {found}.")
+    with tempfile.TemporaryDirectory(prefix="ubp-ddp-") as folder:
+        meeting, runtime = Path(folder, "store"), replace(runtime, processes=processes)
+        silent = Runtime(runtime.name, runtime.seed, runtime.device, runtime.checkpoint, quiet=True)
+        spawn, others = torch.multiprocessing.get_context("spawn"), []
+        try:
+            for rank in range(1, processes):
+                own = replace(silent, rank=rank, processes=processes)
+                others.append(spawn.Process(target=_join, args=(work, own, meeting), daemon=True))
+                others[-1].start()
+            return _join(work, runtime, meeting)
+        finally:
+            for other in filter(lambda other: other.pid, others):
+                other.kill()
+                other.join()
 
 
 def rate_factor(schedule: Schedule, step: int) -> float:
@@ -93,6 +129,33 @@ def restore(model: nn.Module, saved: Mapping[str, np.ndarray], device: str = "cp
     model.to(device).eval()
 
 
+def _join(work: Callable[[Runtime], Result], runtime: Runtime, meeting: Path) -> Result:
+    # The processes share a machine, so they meet through a file and listen on loopback alone.
+    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    for library in ("GLOO", "NCCL"):
+        os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback)
+    if runtime.gpu:
+        torch.cuda.set_device(runtime.rank)
+    backend = "nccl" if runtime.gpu else "gloo"
+    distributed.init_process_group(backend, meeting.as_uri(), PEER_TIMEOUT, runtime.processes, runtime.rank)
+    try:
+        return work(runtime)
+    finally:
+        distributed.destroy_process_group()
+
+
+def _replicate(model: nn.Module) -> DistributedDataParallel:
+    # NCCL can't add sparse gradients. They travel dense, and `_update` makes them sparse again.
+    for module in model.modules():
+        if isinstance(module, nn.Embedding):
+            module.sparse = False
+    return DistributedDataParallel(model, find_unused_parameters=True)  # a shop may have no URLs, say
+
+
+def _marking_last(micro_batches: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
+    return ((current, following is None) for current, following in pairwise(chain(micro_batches, [None])))
+
+
 def _optimizers(model: nn.Module, schedule: Schedule, rates: Mapping[str, float]) -> list[torch.optim.Optimizer]:
     sparse = [module.weight for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse]
     groups: dict[float, list[nn.Parameter]] = {}
@@ -108,6 +171,10 @@ def _optimizers(model: nn.Module, schedule: Schedule, rates: Mapping[str, float]
 
 
 def _update(model: nn.Module, optimizers: list[torch.optim.Optimizer], schedule: Schedule, step: int) -> None:
+    for optimizer in optimizers[1:]:
+        for table in optimizer.param_groups[0]["params"]:
+            if table.grad is not None and not table.grad.is_sparse:
+                table.grad = table.grad.to_sparse(1)
     gradients = []
     for parameter in model.parameters():
         if parameter.grad is not None and parameter.grad.is_sparse:
@@ -126,7 +193,10 @@ def _update(model: nn.Module, optimizers: list[torch.optim.Optimizer], schedule:
         optimizer.zero_grad()
 
 
-def _report(runtime: Runtime, step: int, losses: dict[str, float]) -> None:
+def _report(runtime: Runtime, step: int, totals: dict[str, torch.Tensor]) -> None:
+    for part in totals.values() if runtime.processes > 1 else ():
+        distributed.all_reduce(part)
+    losses = {name: float(part) for name, part in totals.items()}
     if not math.isfinite(total := sum(losses.values())):
         raise UserError(f"{runtime.name}: the loss is {total} at step {step}. Lower its learning_rate with --set.")
     runtime.report(step, losses | {"loss": total})
@@ -151,7 +221,7 @@ class _Checkpoint:
     due: float = 0.0
 
     def resume(self) -> int:
-        self.due = time.monotonic() + CHECKPOINT_SECONDS
+        self.due = monotonic() + CHECKPOINT_SECONDS
         if not (self.path and self.path.exists()):
             return 0
         saved = torch.load(self.path, map_location="cpu", weights_only=True)
@@ -161,7 +231,7 @@ class _Checkpoint:
         return int(saved["step"])
 
     def save_if_due(self, step: int) -> None:
-        started = time.monotonic()
+        started = monotonic()
         if self.path and started >= self.due:
             states = [optimizer.state_dict() for optimizer in self.optimizers]
             torch.save(
@@ -169,4 +239,4 @@ class _Checkpoint:
             )
             self.path.with_suffix(".new").replace(self.path)
             # A large model saves less often, so that saving stays under 2% of the time.
-            self.due = started + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - started))
+            self.due = started + max(CHECKPOINT_SECONDS, 50 * (monotonic() - started))
