@@ -9,6 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ubp_dagster.models.factorization import kmeans, right_singular_vectors, unit
 from ubp_dagster.models.ragged import batches
 from ubp_dagster.models.runtime import Runtime
 from ubp_dagster.models.settings import MacridSettings
@@ -68,12 +69,24 @@ class MacridVae(nn.Module):
 
 def fit(model: MacridVae, interactions: sparse.csr_array, runtime: Runtime) -> None:
     settings, active = model.settings, interactions[np.diff(interactions.indptr) > 0]
+    _spectral_start(model, active, runtime.seed)
     rows = epochs(active.shape[0], settings.batch, runtime.seed)
 
     def batch(step: int, random: np.random.Generator) -> Iterator[Batch]:
         yield _batch(active[rows(step)], "cpu")._replace(beta=settings.beta * step / settings.steps)
 
     train(model, batch, settings, runtime, mixed_precision=False)
+
+
+@torch.no_grad()
+def _spectral_start(model: MacridVae, interactions: sparse.csr_array, seed: int) -> None:
+    """From a random start, items stay with whichever concept they first fell in, and related ones are parted."""
+    settings = model.settings
+    vectors, values = right_singular_vectors(interactions.sign(), settings.width + 1, seed)
+    items = unit(vectors[:, 1:] * values[1:])  # the first direction is popularity
+    centres = unit(kmeans(items, settings.concepts, seed, starts=3))
+    model.items.mul_(0.1).add_(torch.from_numpy(0.5 * items))
+    model.prototypes[: len(centres)].mul_(0.1).add_(torch.from_numpy(0.5 * centres))
 
 
 @torch.inference_mode()
