@@ -4,7 +4,11 @@
 {% macro variance(column, test) %}
 {{ ratio('count(%s) filter (%s) * sum(%s::bigint * %s) filter (%s) - sum(%s) filter (%s) * sum(%s) filter (%s)' % (column, test, column, column, test, column, test, column, test), 'count(%s) filter (%s) ^ 2' % (column, test)) }}
 {%- endmacro %}
-with item_events as (
+with everyone as (
+    select range::int as client from range({{ clients }})
+),
+
+item_events as (
     select
         *,
         kind = 'product_buy' as buy,
@@ -46,7 +50,7 @@ totals as (
         avg(price) filter (buy and age_days < {{ days }}) as rule_price_mean_{{ days }}d,  -- Mean price of the last {{ days }} days' purchases
         count(*) filter (cart and age_days < {{ days }}) as rule_additions_{{ days }}d,  -- Cart additions in the last {{ days }} days
         {% endfor %}
-    from (select range::int as client from range({{ clients }}))
+    from everyone
     left join item_events using (client)
     group by client
 ),
@@ -70,11 +74,12 @@ per_{{ column }} as (
         client,
         count(*) filter (buying_days > 0) as rule_{{ column }}_bought,  -- Distinct {{ column }} ids bought
         {{ ratio('count(*) filter (buying_days > 1)', 'rule_%s_bought' % column) }} as rule_{{ column }}_repurchase_rate,  -- Share of bought {{ column }} ids bought on more than one day
-        max(buying_days) as rule_{{ column }}_most_repeats,  -- Most days on which one {{ column }} was bought
+        coalesce(max(buying_days), 0) as rule_{{ column }}_most_repeats,  -- Most days on which one {{ column }} was bought
         count(first_added) as rule_{{ column }}_added,  -- Distinct {{ column }} ids added to the cart
         {{ ratio('count(*) filter (last_bought >= first_added)', 'rule_%s_added' % column) }} as rule_{{ column }}_cart_conversion,  -- Share of added {{ column }} ids bought afterwards
         count(*) filter (last_added > coalesce(greatest(last_bought, last_removed), '-infinity')) as rule_{{ column }}_left_in_cart,  -- Distinct {{ column }} ids added and since neither bought nor removed
-    from per_{{ column }}
+    from everyone
+    left join per_{{ column }} using (client)
     group by client
 ){{ ',' if not loop.last }}
 {% endfor %}
