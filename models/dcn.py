@@ -28,7 +28,7 @@ def quantile_edges(features: np.ndarray, intervals: int) -> np.ndarray:
 
 
 def interval_ids(features: np.ndarray, edges: np.ndarray, sub_intervals: int) -> np.ndarray:
-    """Piecewise encoding: the quantile interval, then the uniform part of it. A missing value gets the id after the last."""
+    """Piecewise encoding: the quantile interval, then the uniform part of it. NaN gets the id after the last."""
     count = (edges.shape[1] - 1) * sub_intervals
     ids = np.empty(features.shape, np.int16)
     for index, (column, edge) in enumerate(zip(features.T, edges, strict=True)):

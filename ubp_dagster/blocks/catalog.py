@@ -47,7 +47,8 @@ class Catalog:
             return self
         db.register("known_items", self.items)
         db.execute(
-            "create or replace temp view new_items as select item, null::int as rank, category, name, price as unit_price"
+            "create or replace temp view new_items as"
+            " select item, null::int as rank, category, name, price as unit_price"
             " from given_items anti join known_items using (item)"
         )
         new = db.sql(
