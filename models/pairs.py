@@ -72,11 +72,14 @@ class Snapshot:
         def total(values: np.ndarray) -> np.ndarray:
             return np.stack([np.bincount(activity.target, column, count) for column in values.T], axis=1)
 
-        rates = [np.log((total(counts) + 0.3) / known) for counts in self.counts]
+        # Shares within a family: the shop's level changes with the season, and would only tell one origin from another.
+        members_of = np.eye(len(FAMILIES))[family]
+        totals = [total(counts) + 0.3 for counts in self.counts]
+        rates = [np.log(sums / (members_of @ (members_of.T @ sums))) for sums in totals]
         lasting = self.counts[0][:, [LASTING]]
         buyers, days = total(np.minimum(lasting, 1)), total(lasting)
         trends = rates[0][:, :-1] - rates[0][:, 1:]
-        features = np.hstack([np.eye(len(FAMILIES))[family], *rates, trends, np.log((days + 1) / (buyers + 1))], dtype=np.float32)
+        features = np.hstack([members_of, *rates, trends, np.log((days + 1) / (buyers + 1)) * (family > 0)[:, None]], dtype=np.float32)
         neighbours, taste = np.zeros((count, count), np.float32), self.tastes[1]
         for members in (np.flatnonzero(family == index) for index in range(1, len(FAMILIES))):
             if len(members):

@@ -25,10 +25,12 @@ class Examples(NamedTuple):
     features: np.ndarray  # the client's, the target's, the context's, the pair's
     labels: np.ndarray
     offsets: np.ndarray  # what sampling added to the log odds
+    seasons: np.ndarray  # the origin and the family, as one number
 
 
 def examples_of(activity: Activity, origins: list[int], horizon: int, most: int, seed: int) -> Examples:
     parts = [_sample(activity, origin, horizon, most / len(origins), np.random.default_rng([seed, origin])) for origin in origins]
+    parts = [part._replace(seasons=part.seasons + index * len(FAMILIES)) for index, part in enumerate(parts)]
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -57,7 +59,7 @@ def _sample(activity: Activity, origin: int, horizon: int, budget: float, random
     features = [snapshot.clients[client], market.features[target], _context(snapshot, market, client, target), snapshot.pairs[pair] * met[:, None]]
     rate = rates[activity.targets.family[target]]
     offsets = np.log(rate[:, 0] / np.where(met & snapshot.seen[pair], rate[:, 1], rate[:, 2]))
-    return Examples(np.hstack(features, dtype=np.float16), met & bought[pair], offsets.astype(np.float32))
+    return Examples(np.hstack(features, dtype=np.float16), met & bought[pair], offsets.astype(np.float32), activity.targets.family[target])
 
 
 def _context(snapshot: Snapshot, market: Market, client: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -73,8 +75,9 @@ class PairNetwork(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, columns: int, hidden: int) -> None:
+    def __init__(self, columns: int, hidden: int, origins: int) -> None:
         super().__init__()
+        self.levels = nn.Parameter(torch.zeros(origins * len(FAMILIES)))
         self.register_buffer("centre", torch.zeros(columns))
         self.register_buffer("spread", torch.ones(columns))
         self.first = nn.Linear(columns, hidden)
@@ -84,13 +87,13 @@ class PairNetwork(nn.Module):
         return self.rest(self.first((features - self.centre) / self.spread))[:, 0]
 
     def forward(self, batch: tuple[Tensor, Tensor, Tensor]) -> dict[str, Tensor]:
-        features, labels, offsets = batch
-        return {"pairs": F.binary_cross_entropy_with_logits(self.logits(features) + offsets, labels)}
+        features, labels, offsets, seasons = batch
+        return {"pairs": F.binary_cross_entropy_with_logits(self.logits(features) + offsets + 5 * self.levels[seasons.long()], labels)}
 
 
 def fit(examples: Examples, settings: PropensitySettings, runtime: Runtime) -> PairNetwork:
     torch.manual_seed(runtime.seed)
-    network = PairNetwork(examples.features.shape[1], settings.hidden)
+    network = PairNetwork(examples.features.shape[1], settings.hidden, int(examples.seasons.max()) // len(FAMILIES) + 1)
     some = examples.features[:: len(examples.features) // 100_000 + 1].astype(np.float32)
     network.centre, network.spread = torch.from_numpy(some.mean(0)), torch.from_numpy(some.std(0).clip(min=0.3))
     nn.init.constant_(network.rest[-1].bias, -float(examples.offsets.mean()) - 1)
