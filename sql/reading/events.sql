@@ -60,7 +60,8 @@ judged as (
             when event_value = 'ignore' then 'ignored with --event'
             {% endif %}
             when time_value not between timestamp '1980-01-01' and timestamp '2069-12-31 23:59:59.999999'
-                then {{ implausible | literal }}
+                -- A spreadsheet's day number passes for an epoch in 1970, and is no stray date.
+                then if(regexp_full_match(cast(time_raw as varchar), '[3-6]\d{4}([.,]\d+)?'), '{{ unread }}time', {{ implausible | literal }})
             {% for role in own_amounts if columns[role].form == "text" %}
             when {{ is_unread(role) }} then '{{ unread }}{{ role }}'
             {% endfor %}
@@ -69,8 +70,8 @@ judged as (
             {% endif %}
             {% if "status" in columns %}
             -- With no time of its own, the refund can only cancel its purchase out.
-            when event_value = 'product_buy' and lower(status_value) in {{ values.list_of(undone(columns.status.name)) }}
-                and {{ is_negative }} is not true then 'order cancelled or refunded'
+            when event_value = 'product_buy' and status_raw is not null and {{ is_negative }} is not true
+                then 'order cancelled or refunded'
             {% endif %}
         end as reason,
         {% if "quantity" in columns %}

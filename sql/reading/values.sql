@@ -2,7 +2,7 @@
    and only where that fails trims it and tries harder: a clean file pays for none of that.
    The first attempt is a column of its own, ROLE_cast, since DuckDB would repeat it in each branch of a case. #}
 
-{% set NULLS = "['', '-', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NULL', 'Null', 'null', 'None', 'NaN', 'nan', 'NaT', '\\N', '(not set)']" %}
+{% set NULLS = "['', '-', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NULL', 'Null', 'null', 'None', 'none', 'NONE', 'NaN', 'nan', 'NaT', 'na', 'undefined', '(null)', '\\N', '(not set)']" %}
 {# What makes two rows of overlapping exports one line. The later export may have revised its price and names. #}
 {% set LINE = "client, ts, kind, order_id, item, url, query" %}
 
@@ -125,7 +125,7 @@
 {% set parsed = "try_strptime(" ~ x ~ ", " ~ format.pattern | literal ~ ")" %}
 {% if format.pattern == "epoch" %}
     {# These lengths are 20240131 and its longer forms, which wait for their own formats. #}
-    case when not (strlen({{ x }}) in (8, 12, 14) and {{ x }} between '19' and '21' and not contains({{ x }}, '.'))
+    case when not (strlen({{ x }}) in (8, 10, 12, 14) and {{ x }} between '1980' and '2070' and not contains({{ x }}, '.'))
         then {{ local(epoch(x), timezone) }} end
 {% elif format.pattern == "excel" %}
     try(timestamp '1899-12-30' + to_seconds(round(cast(replace({{ x }}, ',', '.') as double) * 86400)))

@@ -89,3 +89,8 @@ def test_a_changed_value_changes_its_days_digest_alone(read_csv, column):
     first, second = row | {"date": "2024-01-05"}, row | {"date": "2024-01-06"}
     before, after = (read_csv([first, last]).reading.days for last in (second, second | {column: 2}))
     assert [day for day in before if before[day] != after[day]] == [date(2024, 1, 6)]
+
+
+def test_rows_that_an_earlier_reading_took_for_views_stay_views(read_csv):
+    text = "user,date,price\n1,2024-01-05,2"
+    assert read_csv(text, like=read_csv(text, events={"*": "view"}).reading).column("kind") == ["page_visit"]

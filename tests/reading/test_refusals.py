@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from tests.reading.shop import as_text, log, read_path
+from tests.reading.shop import as_text, log, read_path, write
 from ubp_dagster.errors import UserError
 
 ORDERS = "user,date,price\n"
@@ -26,6 +26,12 @@ BAD_FILES = {
     "views or orders": ("user,date,sku\n1,2024-01-05,2", {}, ["--event '*=page_visit'", "--event '*=product_buy'"]),
     "numeric codes": ("user,date,event\n1,2024-01-05,4", {}, ['"event"', '"4"', "--event 4=product_buy"]),
     "hidden event column": (LOG.replace("event", "what"), {}, ['"what"', "--column event=what"]),
+    "hidden refunds": (
+        "user,date,price,doc\n" + "1,2024-01-05,2,Invoice\n" * 300 + "1,2024-01-06,2,Credit note",
+        {},
+        ['"Credit note"', "--column event=doc"],
+    ),
+    "two prices": ("user,date,price,sale price\n1,2024-01-05,3,2", {}, ["--column 'price=sale price'"]),
     "no clients": (ORDERS + "NA,2024-01-05,2", {}, ["no client (1)", '"user"', "--column"]),
     "header alone": (ORDERS, {}, ["no rows"]),
     "empty": ("", {}, ["empty"]),
@@ -81,6 +87,13 @@ def test_a_missing_file_is_named(tmp_path):
 def test_a_lone_files_name_does_not_say_what_its_rows_are(read_csv):
     with pytest.raises(UserError, match="views or orders"):
         read_csv(ORDERS + "1,2024-01-05,2", "query.csv")
+
+
+def test_beside_views_a_price_does_not_make_a_file_orders(tmp_path):
+    for name in ("views.csv", "wishlist.csv"):
+        write(tmp_path / name, ORDERS + "1,2024-01-05,2")
+    with pytest.raises(UserError, match="--event wishlist=page_visit"):
+        read_path(tmp_path)
 
 
 def test_more_than_one_percent_of_unparsed_rows_stops_a_run(read_csv):

@@ -123,6 +123,16 @@ def test_time_format_settles_what_the_column_cannot(read_csv, written, time_form
     assert read_csv(orders(date=[written]), time_format=time_format).column("ts") == [datetime(2024, 4, 3)]
 
 
+def test_a_date_with_its_hour_is_no_epoch(read_csv):
+    assert read_csv(orders(date=["2024013112"])).column("ts") == [datetime(2024, 1, 31, 12)]
+
+
+def test_day_numbers_among_dates_count_as_unparsed_and_not_as_strays(read_csv):
+    rows = orders(date=["13/04/2024", "45385"])
+    assert [(failure.example, failure.rows) for failure in read_csv(rows).reading.unparsed] == [("45385", 1)]
+    assert read_csv(rows, time_format="excel").column("ts") == [datetime(2024, 4, 3), datetime(2024, 4, 13)]
+
+
 def test_date_and_clock_columns_are_one_time(read_csv):
     assert read_csv(orders(time=["17:45:00"])).column("ts") == [datetime(2024, 1, 5, 17, 45)]
 
@@ -186,10 +196,26 @@ def test_a_refund_is_no_purchase(read_csv, columns):
     assert (event.kind, event.price, event.quantity) == ("refund", 5, 2)
 
 
-@pytest.mark.parametrize("column", [{"status": ["1", "Cancelled", "refunded"]}, {"is_cancelled": ["0", "1", "True"]}])
-def test_a_cancelled_order_is_no_purchase(read_csv, column):
-    reading = read_csv(orders(**column)).reading
-    assert (reading.counts, reading.skipped) == ({"product_buy": 1}, {"order cancelled or refunded": 2})
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"status": ["", "Cancelled", "refunded"]},
+        {"order status": ["partially_refunded", "wc-cancelled", "Shipped - Returned to Seller"]},
+        {"is_cancelled": ["0", "1", "True"]},
+        {"cancelled_at": ["0000-00-00 00:00:00", "2024-01-07", "07/01/2024"]},
+        {"status": ["paid", "void", "paid"], "returned": ["no", "no", "yes"]},
+    ],
+)
+def test_a_cancelled_order_is_no_purchase(read_csv, columns):
+    result = read_csv(orders(user=[1, 2, 3], **columns))
+    assert (result.column("client"), result.reading.skipped) == ([1], {"order cancelled or refunded": 2})
+
+
+def test_the_status_column_can_be_named_or_left_out(read_csv):
+    rows = orders(user=[1, 2, 3], status=["cancelled", "", ""], stage=["", "cancelled", ""])
+    assert read_csv(rows, columns={"status": "stage"}).column("client") == [1, 3]
+    assert read_csv(rows, columns={"status": "status+stage"}).column("client") == [3]
+    assert read_csv(rows, columns={"status": ""}).column("client") == [1, 2, 3]
 
 
 @pytest.mark.parametrize(("last", "price"), [("2,5", 1.234), ("2.5", 1234)])

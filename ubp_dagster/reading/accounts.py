@@ -12,7 +12,7 @@ from ubp_dagster.reading.staging import IMPLAUSIBLE, UNKNOWN_EVENT, UNREAD, Stag
 from ubp_dagster.reading.summary import Unparsed
 
 _NAMES_SHOWN = 30
-_TIME_MEND = "Give its format, as in --time-format '%d/%m/%Y %H:%M'"
+_TIME_MEND = "Give its format, as in --time-format '%d/%m/%Y %H:%M' (or --time-format excel for day numbers)"
 _NUMBER_MEND = "Mend the value, name another column with --column {role}=NAME or the decimal mark with --decimal"
 # By the reason that staging gave the row: the role at fault, the reason shown and the mend.
 _UNPARSED = {
@@ -54,13 +54,13 @@ class Accounts:
             return UserError(
                 f'{label}: no value in column "{mapped.columns["event"].name}", such as "{name}", is a known event.\n'
                 f"Say what each means, as in --event {shlex.quote(f'{name}=product_buy')}, "
-                "or name another column with --column event=NAME."
+                "or name another column with --column event=NAME, or none with --column event=."
             )
         strays = [skipped.example for table in staged for skipped in table.skipped if skipped.reason == IMPLAUSIBLE]
         if strays:
             return UserError(
                 f'{label}: "{strays[0]}" in column "{mapped.columns["time"].name}" is no date from 1980 to 2069.\n'
-                f"{_TIME_MEND}, or --time-format excel for a spreadsheet's day numbers."
+                f"{_TIME_MEND}."
             )
         summary = ", ".join(f"{reason} ({rows:,})" for reason, rows in reasons)
         return UserError(

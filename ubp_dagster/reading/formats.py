@@ -116,7 +116,7 @@ def _day_first(
     mapped: Mapped, shapes: list[Shape], own: set[str], usual: bool | None, given: str | None
 ) -> tuple[bool | None, str | None]:
     dates = _dates(shapes)
-    if given or not dates:
+    if given not in (None, times.EXCEL) or not dates:
         return times.day_first_in(given or ""), None
     if len(own) == 1:
         return "day" in own, None
@@ -140,7 +140,8 @@ def _time_formats(
     found = [found for example in examples if (found := times.format_of(example, day_first))]
     if given:
         # Other spellings are read too only where they can't contradict the user's.
-        found = [TimeFormat(given), *(found if times.day_first_in(given) is not None else [])]
+        others = found if given == times.EXCEL or times.day_first_in(given) is not None else []
+        found = [TimeFormat(given), *others]
     elif like and examples and not found and not _dates(shapes):
         found = [TimeFormat(pattern) for pattern in like.time_formats]
     # 20240131 would pass for epoch seconds, so that format comes last.

@@ -3,14 +3,14 @@
 import re
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
-from ubp_dagster.reading import vocabulary
+from ubp_dagster.reading import statuses, vocabulary
 from ubp_dagster.reading.layouts import recognise
 from ubp_dagster.reading.summary import Reading
-from ubp_dagster.reading.tables import Column, Table
+from ubp_dagster.reading.tables import Column, Table, blaming
 from ubp_dagster.reading.vocabulary import IGNORE, Names, spelling, usual_kind
 from ubp_dagster.source import KINDS, REFUND, ROLES, Source
 
@@ -72,17 +72,12 @@ def map_events(
     require_named_columns(source, [layout.table for layout in layouts], products)
     mapped = []
     for layout in layouts:
-        table = layout.table
         preferred = [source.columns, like.columns if like else {}, layout.columns]
-        columns = _assign(db, table, vocabulary.EVENT_COLUMNS, preferred, "")
-        _require_usable(table, columns, preferred)
-        if "item" not in columns and "name" in columns:
-            columns["item"] = columns["name"]
-        if not columns.keys() & {"item", "total"}:
-            columns |= _assign(db, table, {"total": (vocabulary.ORDER_TOTALS, frozenset())}, preferred, "")
-        whole = None if "event" in columns else _kind_of_table(db, table, columns, len(tables) > 1, source, like)
-        mapped.append(Mapped(table, layout.name, columns, whole))
-    return mapped
+        mapped.append(Mapped(layout.table, layout.name, _event_columns(db, layout.table, preferred)))
+    return [
+        table if "event" in table.columns else replace(table, whole=_kind_of_table(db, table, mapped, source, like))
+        for table in mapped
+    ]
 
 
 def map_products(db: Connection, table: Table, by_name: bool, source: Source, like: Reading | None) -> Mapped:
@@ -96,6 +91,20 @@ def map_products(db: Connection, table: Table, by_name: bool, source: Source, li
             f"{table.label}: found no item column. Name it with --column {ITEMS}item=NAME.\n{_listing(table)}"
         )
     return Mapped(table, "products", columns)
+
+
+def _event_columns(db: Connection, table: Table, preferred: list[dict[str, str]]) -> dict[str, Column]:
+    columns = _assign(db, table, vocabulary.EVENT_COLUMNS, preferred, "")
+    _require_usable(table, columns, preferred)
+    if "item" not in columns and "name" in columns:
+        columns["item"] = columns["name"]
+    if not columns.keys() & {"item", "total"}:
+        columns |= _assign(db, table, {"total": (vocabulary.ORDER_TOTALS, frozenset())}, preferred, "")
+    if (given := preferred[0].get("status")) is not None:
+        found = table.named(given) or [column for name in given.split("+") for column in table.named(name)]
+    else:
+        found = [column for column in table.columns if statuses.is_status(column) and column not in columns.values()]
+    return columns | ({"status": statuses.undone(found)} if found and given != "" else {})
 
 
 def _require_usable(table: Table, columns: dict[str, Column], preferred: list[dict[str, str]]) -> None:
@@ -170,8 +179,9 @@ def _only(db: Connection, table: Table, role: str, candidates: list[Column], pre
 
 
 def _kind_of_table(
-    db: Connection, table: Table, columns: dict[str, Column], is_one_of_many: bool, source: Source, like: Reading | None
+    db: Connection, mapped: Mapped, everyone: list[Mapped], source: Source, like: Reading | None
 ) -> tuple[str, str]:
+    table, columns, is_one_of_many = mapped.table, mapped.columns, len(everyone) > 1
     for name in (table.stem, ANY_EVENT):
         if name in source.events:
             return name, usual_kind(source.events[name]) or IGNORE
@@ -183,10 +193,12 @@ def _kind_of_table(
     mentioned = vocabulary.kinds_mentioned_by(table.stem)
     if is_one_of_many and len(mentioned) == 1:
         return table.stem, mentioned.pop()
-    if columns.keys() & {"price", "total", "quantity", "order"} and mentioned <= {"product_buy"}:
-        return ANY_EVENT, "product_buy"
-    if like and len(kinds := set(like.events.values())) == 1 and "event" not in like.columns:
+    if like and len(kinds := set(like.events.values())) == 1 and "event" not in like.columns and not mentioned - kinds:
         return ANY_EVENT, kinds.pop()
+    # Beside views.csv, a price doesn't make wishlist.csv orders.
+    marks = {"order"} if any(map(_holds_more_than_orders, everyone)) else {"price", "total", "quantity", "order"}
+    if columns.keys() & marks and mentioned <= {"product_buy"}:
+        return ANY_EVENT, "product_buy"
     name = table.stem if is_one_of_many else ANY_EVENT
     views, orders = (shlex.quote(f"{name}={kind}") for kind in ("page_visit", "product_buy"))
     raise UserError(
@@ -195,12 +207,22 @@ def _kind_of_table(
     )
 
 
+def _holds_more_than_orders(mapped: Mapped) -> bool:
+    mentioned = vocabulary.kinds_mentioned_by(mapped.table.stem)
+    return "event" in mapped.columns or bool(mentioned - {"product_buy", REFUND})
+
+
 def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Column]) -> None:
-    """An event column under a name that we don't know would turn every view into an order."""
-    unused = [column for column in table.columns if column.form == "text" and column not in columns.values()]
+    """An event column under a name that we don't know would turn every view and refund into an order."""
+    used = {name for column in columns.values() for name in (column.name, *column.name.split("+"))}
+    unused = [column for column in table.columns if column.form == "text" and column.name not in used]
     for column, values in _peek(db, table, unused).items():
-        named = [value for value in values if usual_kind(value) in KINDS[1:]]
-        if 2 * len(named) > len(values) - sum(usual_kind(value) == KINDS[0] for value in values):
+        if 2 * sum(usual_kind(value) is not None for value in values) <= len(values):
+            continue
+        # The first rows of a sorted file are all alike.
+        with blaming(table.label):
+            names = db.execute(f"select distinct cast({column.sql} as varchar) from {table.sql} order by 1").fetchall()
+        if named := [name for (name,) in names if usual_kind(name or "") not in (None, "product_buy")]:
             raise UserError(
                 f'{table.label}: column "{column.name}" holds event names such as "{named[0]}".\n'
                 f"Use it with --column {shlex.quote(f'event={column.name}')}, or use none with --column event=."
@@ -212,7 +234,8 @@ def _peek(db: Connection, table: Table, columns: Iterable[Column]) -> dict[Colum
     texts = {column: f"trim(cast({column.sql} as varchar))" for column in columns}
     if not texts:
         return {}
-    rows = db.execute(f"select {', '.join(texts.values())} from {table.sql} limit {_PEEK_ROWS}").fetchall()
+    with blaming(table.label):
+        rows = db.execute(f"select {', '.join(texts.values())} from {table.sql} limit {_PEEK_ROWS}").fetchall()
     return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(texts)}
 
 

@@ -14,7 +14,6 @@ from ubp_dagster.reading.formats import AMOUNTS, IDS, Formats, Shape, sample, se
 from ubp_dagster.reading.mapping import Mapped
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import blaming
-from ubp_dagster.reading.vocabulary import undone_values
 from ubp_dagster.source import KINDS, REFUND, Source
 from ubp_dagster.sql import literal, render
 
@@ -118,7 +117,6 @@ def _parse(db: Connection, mapped: Mapped, formats: Formats, number: int, source
         amounts=AMOUNTS,
         unread=UNREAD,
         implausible=IMPLAUSIBLE,
-        undone=undone_values,
         numbers=numbers,
     )
     name = f"{template}_{number}"

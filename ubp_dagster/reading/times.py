@@ -18,7 +18,7 @@ _YEAR_FIRST = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?")
 # With dashes and a short year, 24-01-31 could begin with its year too. Only --time-format reads that.
 _YEAR_LAST = re.compile(r"\d\d?(?P<mark>[-/.]|\. )\d\d?(?P=mark)(?P<year>\d{4}|(?<!-)\d\d)")
 _MONTH_NAMED = re.compile(r"(?:\d\d?\.?[- /][a-z]{3,9}|[a-z]{3,9}[- /]\d\d?),?[- /](?:\d{4}|\d\d)", re.IGNORECASE)
-_DIGITS_ALONE = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_DIGITS_ALONE = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def format_of(value: str, day_first: bool | None) -> TimeFormat | None:
     """The format of values written like this one. None if there is none, or if it hangs on an unknown `day_first`."""
     if number := re.fullmatch(r"(\d+)(\.0+)?|\d+\.\d+(e\+\d+)?", value):
         digits = len(number[1] or "")
-        if digits in _DIGITS_ALONE and (digits == 8 or value.startswith(("19", "20"))):
+        if digits in _DIGITS_ALONE and (digits == 8 or "1980" <= value <= "2070"):
             return TimeFormat(_DIGITS_ALONE[digits] + (number[2] or ""), len(value))
         return TimeFormat(EPOCH)
     if compact := re.fullmatch(r"\d{8}([T _])\d{6}(Z?)", value):

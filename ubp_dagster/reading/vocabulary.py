@@ -24,8 +24,6 @@ def _joined(firsts: str, seconds: str) -> frozenset[str]:
 
 
 _IDS = "id no number code key"
-_UNDONE = ("cancelled", "canceled", "refunded", "returned", "voided", "failed")
-_UNDONE_FLAGS = _words(" ".join(_UNDONE[:4])) | _joined("is", "cancelled canceled refunded returned refund return")
 
 # Per role, the plain names and then the vague ones, which count only in a table that has no plain one.
 Names = dict[str, tuple[frozenset[str], frozenset[str]]]
@@ -42,7 +40,8 @@ EVENT_COLUMNS: Names = {
         _words("day created date_created t_dat"),
     ),
     "event": (
-        _words("event event_type event_name action action_type behavior behavior_type behaviour interaction_type"),
+        _joined("event action behavior behaviour interaction activity", "type name code kind")
+        | _words("event action behavior behaviour"),
         _words("type kind activity interaction transaction_type"),
     ),
     "order": (
@@ -57,7 +56,7 @@ EVENT_COLUMNS: Names = {
         _words("category item_category product_category product_category_name") | _joined("category", "id code name"),
         _words("department product_group"),
     ),
-    "price": (_words("price unit_price item_price product_price price_each price_per_unit"), _words("sale_price")),
+    "price": (_words("price unit_price item_price product_price price_each price_per_unit sale_price"), frozenset()),
     "total": (
         _words("total line_total line_amount total_price total_amount sales_value sales revenue item_revenue amount"),
         _words("subtotal spend net_sales"),
@@ -69,7 +68,6 @@ EVENT_COLUMNS: Names = {
     ),
     "url": (_words("url page_url page_location page_path url_id"), _words("page path")),
     "query": (_words("query search_query search_term search_terms search_text"), _words("search keyword keywords")),
-    "status": (_words("order_status financial_status") | _UNDONE_FLAGS, _words("status")),
 }
 # Repeated on each line of an order, these would multiply its spend. They fit a table with one row per order.
 ORDER_TOTALS = _words("order_total order_value order_amount grand_total invoice_total")
@@ -77,19 +75,20 @@ ORDER_TOTALS = _words("order_total order_value order_amount grand_total invoice_
 PRODUCT_COLUMNS: Names = {
     "item": (EVENT_COLUMNS["item"][0], EVENT_COLUMNS["item"][1] | {"id"}),
     "category": EVENT_COLUMNS["category"],
-    "price": (EVENT_COLUMNS["price"][0], _words("sale_price list_price retail_price")),
+    "price": (EVENT_COLUMNS["price"][0] - {"saleprice"}, _words("sale_price list_price retail_price")),
     "name": (EVENT_COLUMNS["name"][0] | _words("name title"), _words("description product_type product item")),
 }
 
 _EVENTS = {
-    "product_buy": "buy bought purchase purchased transaction order ordered sale order_completed placed_order "
+    "product_buy": "buy bought invoice purchase purchased transaction order ordered sale order_completed placed_order "
     "ordered_product order_line order_item checkout_completed",
     "add_to_cart": "cart add_cart cart_add added_to_cart add_to_basket add_to_bag product_added",
     "remove_from_cart": "remove_cart cart_remove removed_from_cart remove_from_basket product_removed",
     "page_visit": "view viewed visit pv page page_view page_viewed view_item item_view view_product product_view "
     "product_viewed viewed_product",
     "search_query": "search searches searched query queries site_search view_search_results products_searched",
-    REFUND: "refunded return returned cancel cancelled canceled cancellation order_refunded order_cancelled",
+    REFUND: "refunded return returned cancel cancelled canceled cancellation order_refunded order_cancelled "
+    "credit_note credit_memo",
 }
 _KIND_OF = {
     word + plural: kind
@@ -97,11 +96,6 @@ _KIND_OF = {
     for word in _words(f"{kind} {_EVENTS[kind]}")
     for plural in ("", "s")
 }
-
-
-def undone_values(column: str) -> tuple[str, ...]:
-    """What a status column says of an order that was cancelled or refunded."""
-    return ("true", "t", "yes", "y", "1") if spelling(column) in _UNDONE_FLAGS else _UNDONE
 
 
 def usual_kind(value: str) -> str | None:
