@@ -7,11 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ubp_dagster.models.packing import Layout, Tokens, pack, split_by_tokens
+from ubp_dagster.models.ragged import ranges
 from ubp_dagster.models.runtime import has_bfloat16
 from ubp_dagster.models.sequences import BINS, CODES, PRICE_BUCKETS, Sequences
 from ubp_dagster.models.settings import SequenceSettings
 
 EVENT_TYPES = 5
+HALF_WEIGHT_DAYS = 60
 INFERENCE_TOKENS = {"cpu": 2048, "cuda": 65_536}  # few enough for a CPU's cache, and enough to fill a GPU
 
 
@@ -133,12 +135,22 @@ def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
         tokens = move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             hidden = encoder(tokens)[0].float()
-        sizes = torch.from_numpy(lengths[group]).to(device)
-        if settings.pooling == "last":
-            pooled = hidden[sizes.cumsum(0) - 1]
-        else:
-            pooled = torch.segment_reduce(hidden, "mean", lengths=sizes)
-        if settings.pooling == "root":  # a plain mean forgets how much the client did
-            pooled *= (sizes[:, None] / settings.chunk).sqrt()
+        weights = _pooling_weights(sequences, starts[group], lengths[group], settings)
+        weighted = hidden * torch.from_numpy(weights).to(device, torch.float32)[:, None]
+        pooled = torch.segment_reduce(weighted, "sum", lengths=torch.from_numpy(lengths[group]).to(device))
         vectors[sequences.client[starts[group]]] = pooled.cpu().numpy()
     return vectors
+
+
+def _pooling_weights(
+    sequences: Sequences, starts: np.ndarray, lengths: np.ndarray, settings: SequenceSettings
+) -> np.ndarray:
+    events, chunk = ranges(starts, lengths), np.repeat(np.arange(len(starts)), lengths)
+    if settings.pooling == "last":
+        return events == (starts + lengths - 1)[chunk]
+    if settings.pooling == "mean":
+        return 1 / lengths[chunk]
+    # No state knows how long ago its event was, and a mean forgets how much the client did.
+    # Here the vector's length grows with both, as the root of the summed weights.
+    weights = 1 / (1 + sequences.age_days[events] / HALF_WEIGHT_DAYS)
+    return weights / np.sqrt(settings.chunk * np.bincount(chunk, weights))[chunk]

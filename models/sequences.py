@@ -37,6 +37,7 @@ class Sequences:
     products: Products
     urls: np.ndarray  # hashes
     queries: np.ndarray  # (queries, 16) codes
+    cutoff: int  # in seconds
 
     @property
     def clients(self) -> int:
@@ -53,6 +54,11 @@ class Sequences:
         previous = np.maximum(np.arange(len(first)) - 1, first)
         hours, days = (self.seconds - self.seconds[previous]) / 3600, (self.seconds - self.seconds[first]) / 86_400
         return np.log1p(np.stack([hours, days], axis=1, dtype=np.float32))
+
+    @cached_property
+    def age_days(self) -> np.ndarray:
+        """0 on the day before the cutoff."""
+        return ((self.cutoff - 1 - self.seconds) // 86_400).astype(np.int32)
 
     def things(self) -> np.ndarray:
         """A stable key for what each event is about: its item, or else its URL, query or price bucket."""

@@ -70,7 +70,7 @@ class SequenceSettings(Schedule):
     attention_dropout: float = 0.1
     negatives: int = 8192  # in-batch, and as many again drawn uniformly for items
     positional_codes: bool = False  # a text table per position, in place of one for all 16
-    pooling: Literal["last", "mean", "root"] = "last"  # root: the mean, times the root of the chunk's fill
+    pooling: Literal["last", "mean", "recent"] = "last"  # of the latest chunk's states; see `encode`
     next_type: bool = True
     time_delta: bool = True
     next_url: bool = True
@@ -96,7 +96,7 @@ class SequenceSettings(Schedule):
         if scale.size == "paper":
             return self if scale.gpu else replace(self, micro_batch=2048)
         small = replace(
-            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="root", cool_down=True
+            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="recent", cool_down=True
         )
         if scale.size == "tiny":
             return replace(small, steps=8, batch=16, learning_rate=3e-3, warmup_steps=2, layers=1, hidden=16,

@@ -40,6 +40,7 @@ def histories(lengths=(9, 1, 14, 0, 3, 6, 2, 16), seed=0):
         ),
         urls=hashes(URLS),
         queries=random.integers(256, size=(QUERIES, 16)),
+        cutoff=1_720_000_000,
     )
 
 

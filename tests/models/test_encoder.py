@@ -56,6 +56,14 @@ def test_the_published_embedding_is_the_last_state_of_the_latest_chunk():
     assert np.isnan(vectors[1]).all()
 
 
+def test_recent_pooling_halves_an_events_weight_after_60_days():
+    encoder, day = Encoder(replace(SMALL, pooling="recent")).eval(), 86_400
+    sequences = replace(timed([19 * day, 139 * day, 199 * day]), cutoff=200 * day)
+    with torch.no_grad():
+        expected = torch.tensor([0.25, 0.5, 1]) @ states(encoder, sequences, [0], [3]) / (1.75 * 16) ** 0.5
+    np.testing.assert_allclose(encode(encoder, sequences)[0], expected, atol=1e-5)
+
+
 def test_context_features_are_the_calendar_and_both_elapsed_times():
     monday = int(datetime(2024, 1, 1, 9, 30, tzinfo=UTC).timestamp())
     sequences = timed([monday, monday + 7200, monday + 6 * 86_400], [monday + 86_400])

@@ -29,8 +29,7 @@ def fit(fitting: Fitting) -> State:
 def embedder(state: State, device: str) -> Embed:
     def embed(history: History) -> Embedded:
         sequences = sequences_of(history.only(*KINDS))
-        age_days = (np.datetime64(history.past.cutoff, "s").astype(np.int64) - 1 - sequences.seconds) // 86_400
-        window, things = np.digitize(age_days, WINDOW_EDGES), sequences.things()
+        window, things = np.digitize(sequences.age_days, WINDOW_EDGES), sequences.things()
         sums = [sequences.counts(things, state["nodes"], window == index) @ state["vectors"] for index in range(5)]
         return Embedded(np.hstack([*sums, *np.cumsum(sums, axis=0)[1:]]))
 

@@ -42,4 +42,5 @@ def _query(history: History) -> Sequences:
         products=Products(sku, category, price, text.codes(products["name"].combine_chunks()), rank),
         urls=urls,
         queries=text.codes(queries["query"].combine_chunks()),
+        cutoff=int(np.datetime64(history.past.cutoff, "s").astype(np.int64)),
     )
