@@ -31,6 +31,7 @@ BAD_FILES = {
         {},
         ['"Credit note"', "--column event=doc"],
     ),
+    "hidden status": ("user,date,price,stage\n1,2024-01-05,2,cancelled", {}, ['"cancelled"', "--column status=stage"]),
     "two prices": ("user,date,price,sale price\n1,2024-01-05,3,2", {}, ["--column 'price=sale price'"]),
     "no clients": (ORDERS + "NA,2024-01-05,2", {}, ["no client (1)", '"user"', "--column"]),
     "header alone": (ORDERS, {}, ["no rows"]),

@@ -215,7 +215,7 @@ def test_the_status_column_can_be_named_or_left_out(read_csv):
     rows = orders(user=[1, 2, 3], status=["cancelled", "", ""], stage=["", "cancelled", ""])
     assert read_csv(rows, columns={"status": "stage"}).column("client") == [1, 3]
     assert read_csv(rows, columns={"status": "status+stage"}).column("client") == [3]
-    assert read_csv(rows, columns={"status": ""}).column("client") == [1, 2, 3]
+    assert read_csv(orders(status=["cancelled"]), columns={"status": ""}).column("kind") == ["product_buy"]
 
 
 @pytest.mark.parametrize(("last", "price"), [("2,5", 1.234), ("2.5", 1234)])

@@ -215,7 +215,7 @@ def _holds_more_than_orders(mapped: Mapped) -> bool:
 def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Column]) -> None:
     """An event column under a name that we don't know would turn every view and refund into an order."""
     used = {name for column in columns.values() for name in (column.name, *column.name.split("+"))}
-    unused = [column for column in table.columns if column.form == "text" and column.name not in used]
+    unused = [c for c in table.columns if c.form == "text" and c.name not in used and not statuses.is_status(c)]
     for column, values in _peek(db, table, unused).items():
         if 2 * sum(usual_kind(value) is not None for value in values) <= len(values):
             continue
@@ -223,9 +223,11 @@ def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Col
         with blaming(table.label):
             names = db.execute(f"select distinct cast({column.sql} as varchar) from {table.sql} order by 1").fetchall()
         if named := [name for (name,) in names if usual_kind(name or "") not in (None, "product_buy")]:
+            roles = ("event", "status") if usual_kind(named[0]) == REFUND else ("event",)
+            flags = " or ".join(f"--column {shlex.quote(f'{role}={column.name}')}" for role in roles)
             raise UserError(
                 f'{table.label}: column "{column.name}" holds event names such as "{named[0]}".\n'
-                f"Use it with --column {shlex.quote(f'event={column.name}')}, or use none with --column event=."
+                f"Use it with {flags}, or use none with --column event=."
             )
 
 
