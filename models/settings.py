@@ -226,3 +226,37 @@ class ProneSettings(Settings):
 @dataclass(frozen=True)
 class RfmSettings(Settings):
     client_id: bool = False  # the slides' system has it, but it only lets a probe memorize labels
+
+
+@dataclass(frozen=True)
+class PropensitySettings(Schedule):
+    steps: int = 3000
+    batch: int = 1024
+    learning_rate: float = 5e-3
+    warmup_steps: int = 50
+    weight_decay: float = 0.1
+    cool_down: bool = True
+    hidden: int = 64
+    origins: int = 16
+    examples: int = 1_000_000
+    items: int = 1000
+    categories: int = 200
+    components: int = 128  # of each family of targets
+
+    def sized(self, scale: Scale) -> Self:
+        """`scale.examples` counts the purchases among the examples. With few, long training only memorizes them."""
+        if scale.size == "tiny":
+            return replace(self, steps=60, batch=256, warmup_steps=2, hidden=16, origins=2, examples=20_000,
+                           items=150, components=8)  # fmt: skip
+        steps = min(self.steps, max(300, scale.examples // 20))
+        return replace(self, steps=steps, weight_decay=min(3, max(self.weight_decay, 15_000 / scale.examples)))
+
+
+@dataclass(frozen=True)
+class CollaborativeSettings(Settings):
+    width: int = 64  # of each of the three factorizations
+    vocabulary: int = 20_000
+    iterations: int = 15
+
+    def sized(self, scale: Scale) -> Self:
+        return replace(self, width=4, iterations=2) if scale.size == "tiny" else self
