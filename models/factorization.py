@@ -41,3 +41,9 @@ def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+
+
+def principal_axes(centred: np.ndarray, width: int) -> np.ndarray:
+    """(columns, width), the widest first."""
+    axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1][:, :width]
+    return np.ascontiguousarray(axes, np.float32)
