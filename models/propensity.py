@@ -11,13 +11,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ubp_dagster.models.auto_settings import PropensitySettings
 from ubp_dagster.models.pairs import FAMILIES, Activity, Market, Snapshot
 from ubp_dagster.models.ragged import batches
 from ubp_dagster.models.runtime import Runtime
+from ubp_dagster.models.settings import PropensitySettings
 from ubp_dagster.models.training import epochs, train
 
 FAMILY_SHARES = (0.1, 0.25, 0.5, 0.15)  # of the examples
+LEVEL_RATE = 5  # so that the levels learn faster than the network
 CONTEXT_PAIRS, SCORED_PAIRS = 1 << 21, 1 << 14
 
 
@@ -29,7 +30,10 @@ class Examples(NamedTuple):
 
 
 def examples_of(activity: Activity, origins: list[int], horizon: int, most: int, seed: int) -> Examples:
-    parts = [_sample(activity, origin, horizon, most / len(origins), np.random.default_rng([seed, origin])) for origin in origins]
+    parts = [
+        _sample(activity, origin, horizon, most / len(origins), np.random.default_rng([seed, origin]))
+        for origin in origins
+    ]
     parts = [part._replace(seasons=part.seasons + index * len(FAMILIES)) for index, part in enumerate(parts)]
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -55,11 +59,27 @@ def _sample(activity: Activity, origin: int, horizon: int, budget: float, random
     chosen_keys = np.sort(np.concatenate(drawn))
     client, target = np.divmod(chosen_keys, width)
     pair = np.searchsorted(keys, chosen_keys).clip(max=len(keys) - 1)
-    met, market = keys[pair] == chosen_keys, snapshot.market()
-    features = [snapshot.clients[client], market.features[target], _context(snapshot, market, client, target), snapshot.pairs[pair] * met[:, None]]
+    met = keys[pair] == chosen_keys
     rate = rates[activity.targets.family[target]]
     offsets = np.log(rate[:, 0] / np.where(met & snapshot.seen[pair], rate[:, 1], rate[:, 2]))
-    return Examples(np.hstack(features, dtype=np.float16), met & bought[pair], offsets.astype(np.float32), activity.targets.family[target])
+    return Examples(
+        features_of(snapshot, snapshot.market(), client, target),
+        met & bought[pair],
+        offsets.astype(np.float32),
+        activity.targets.family[target],
+    )
+
+
+def features_of(snapshot: Snapshot, market: Market, client: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Of those pairs, whose clients ascend."""
+    activity, width = snapshot.activity, len(market.usual)
+    keys, wanted = activity.client.astype(np.int64) * width + activity.target, client * width + target
+    own = np.zeros((len(client), snapshot.pairs.shape[1]), np.float16)
+    pair = np.searchsorted(keys, wanted)
+    met = np.append(keys, -1)[pair] == wanted
+    own[met] = snapshot.pairs[pair[met]]
+    parts = [snapshot.clients[client], market.features[target], _context(snapshot, market, client, target), own]
+    return np.hstack(parts, dtype=np.float16)
 
 
 def _context(snapshot: Snapshot, market: Market, client: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -67,7 +87,12 @@ def _context(snapshot: Snapshot, market: Market, client: np.ndarray, target: np.
     parts = []
     for group in batches(len(distinct), CONTEXT_PAIRS // len(market.usual)):
         own = slice(*np.searchsorted(row, [group.start, group.stop]))
-        parts.append(np.stack([grid[row[own] - group.start, target[own]] for grid in snapshot.context(market, distinct[group])], axis=1))
+        parts.append(
+            np.stack(
+                [grid[row[own] - group.start, target[own]] for grid in snapshot.context(market, distinct[group])],
+                axis=1,
+            )
+        )
     return np.concatenate(parts)
 
 
@@ -77,7 +102,8 @@ class PairNetwork(nn.Module):
 
     def __init__(self, columns: int, hidden: int, origins: int) -> None:
         super().__init__()
-        self.levels = nn.Parameter(torch.zeros(origins * len(FAMILIES)))
+        # How busy each origin's horizon was. Without them, the network would learn to recognize the origins.
+        self.levels = nn.Parameter(torch.zeros(origins, len(FAMILIES)))
         self.register_buffer("centre", torch.zeros(columns))
         self.register_buffer("spread", torch.ones(columns))
         self.first = nn.Linear(columns, hidden)
@@ -86,14 +112,18 @@ class PairNetwork(nn.Module):
     def logits(self, features: Tensor) -> Tensor:
         return self.rest(self.first((features - self.centre) / self.spread))[:, 0]
 
-    def forward(self, batch: tuple[Tensor, Tensor, Tensor]) -> dict[str, Tensor]:
+    def forward(self, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
         features, labels, offsets, seasons = batch
-        return {"pairs": F.binary_cross_entropy_with_logits(self.logits(features) + offsets + 5 * self.levels[seasons.long()], labels)}
+        return {
+            "pairs": F.binary_cross_entropy_with_logits(
+                self.logits(features) + offsets + LEVEL_RATE * self.levels.flatten()[seasons.long()], labels
+            )
+        }
 
 
-def fit(examples: Examples, settings: PropensitySettings, runtime: Runtime) -> PairNetwork:
+def fit(examples: Examples, origins: int, settings: PropensitySettings, runtime: Runtime) -> PairNetwork:
     torch.manual_seed(runtime.seed)
-    network = PairNetwork(examples.features.shape[1], settings.hidden, int(examples.seasons.max()) // len(FAMILIES) + 1)
+    network = PairNetwork(examples.features.shape[1], settings.hidden, origins)
     some = examples.features[:: len(examples.features) // 100_000 + 1].astype(np.float32)
     network.centre, network.spread = torch.from_numpy(some.mean(0)), torch.from_numpy(some.std(0).clip(min=0.3))
     nn.init.constant_(network.rest[-1].bias, -float(examples.offsets.mean()) - 1)
@@ -119,12 +149,19 @@ def logits(network: PairNetwork, snapshot: Snapshot, market: Market) -> Iterator
     widths[2] = len(weights) - sum(widths)
     of_client, of_target, of_context, of_pair = weights.split(widths)
     targets = tensor(market.features) @ of_target + network.first.bias - network.centre @ weights
+    usual_levels = LEVEL_RATE * network.levels.mean(0)[tensor(activity.targets.family)]
     offsets = np.searchsorted(activity.client, np.arange(activity.clients + 1))
     for group in batches(activity.clients, CONTEXT_PAIRS // width):
-        context, clients, parts = tensor(np.stack(snapshot.context(market, group), axis=2)), tensor(snapshot.clients[group]) @ of_client, []
+        context, clients, parts = (
+            tensor(np.stack(snapshot.context(market, group), axis=2)),
+            tensor(snapshot.clients[group]) @ of_client,
+            [],
+        )
         for rows in batches(len(clients), SCORED_PAIRS // width + 1):  # small enough to stay in the cache
             pairs = slice(offsets[first := group.start + rows.start], offsets[group.start + rows.stop])
             hidden = (clients[rows, None] + targets).flatten(0, 1).addmm_(context[rows].flatten(0, 1), of_context)
             places = tensor((activity.client[pairs] - first).astype(np.int64) * width + activity.target[pairs])
-            parts.append(network.rest(hidden.index_add_(0, places, tensor(snapshot.pairs[pairs]) @ of_pair)).view(-1, width))
-        yield torch.cat(parts).cpu().numpy()
+            parts.append(
+                network.rest(hidden.index_add_(0, places, tensor(snapshot.pairs[pairs]) @ of_pair)).view(-1, width)
+            )
+        yield (torch.cat(parts) + usual_levels).cpu().numpy()

@@ -39,6 +39,10 @@ class History:
     def only(self, *kinds: str) -> "History":
         return replace(self, kinds=kinds)
 
+    def among(self, clients: np.ndarray) -> "History":
+        """Those of its clients, which must ascend."""
+        return replace(self, rows=self.rows[clients])
+
     def under(self, catalog: Catalog) -> "History":
         return replace(self, catalog=catalog)
 
@@ -50,7 +54,7 @@ class History:
     def sample(self, events: int) -> "History":
         """A fixed sample of clients who have about that many events in all."""
         total = sum(count for kind, count in self.past.counts.items() if not self.kinds or kind in self.kinds)
-        return replace(self, rows=self.rows[sample(self.clients, 1 + self.clients * events // max(total, 1))])
+        return self.among(sample(self.clients, 1 + self.clients * events // max(total, 1)))
 
     def shards(self) -> Iterator["History"]:
         """One at a time, so that each one's table is dropped before the next is made."""

@@ -38,6 +38,15 @@ class Outcomes:
         labels[lines["client"].to_numpy()[position >= 0], position[position >= 0]] = True
         return labels
 
+    def most_bought(self, column: str, most: int) -> list[str]:
+        """By their number of buyers in the first period."""
+        lines = self.lines(0).filter(pc.field(column).is_valid())
+        buyers = lines.group_by(column).aggregate([("client", "count_distinct")])
+        values: list[str] = buyers.sort_by([("client_count_distinct", "descending"), (column, "ascending")])[
+            column
+        ].to_pylist()
+        return values[:most]
+
     def spend(self, period: int = 0) -> np.ndarray:
         """Less refunds, but never below zero."""
         lines = self.purchases.filter(pc.field("period") == period)

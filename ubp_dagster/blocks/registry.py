@@ -20,7 +20,8 @@ class Block:
     reads: tuple[str, ...] = ()  # other blocks' rows
     torch: bool = False
     supervised: bool = False  # it learns from what was bought a horizon later
-    weight: float = 1.0  # in the standard fusion
+    auto_weight: float = 0.3  # in the balanced fusion
+    auto_width: int = 64  # at most, there
     uec_weight: float = 1.0
 
     @property
@@ -50,14 +51,19 @@ BLOCKS = {
         Block("prone", "ProNE vectors of items and pages, summed over nine windows", needs=(BUY, ADD, VISIT),
               settings=sizes.ProneSettings, uec_weight=3),
         Block("doc2vec", "The history as a Doc2Vec document", settings=sizes.WordSettings),
-        Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=sizes.RfmSettings, uec_weight=3),
+        Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=sizes.RfmSettings, uec_weight=3,
+              auto_weight=0.6),
         Block("text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3),
         Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "statistics"),
+        Block("propensity", "How likely the client is to buy each category, item and price", "scores", (BUY,),
+              sizes.PropensitySettings, torch=True, supervised=True, auto_weight=1.9, auto_width=512),
+        Block("collaborative", "Factors of who met which item or page", needs=(BUY, ADD, VISIT),
+              settings=sizes.CollaborativeSettings, auto_weight=0.72, auto_width=192),
     )
 }  # fmt: skip
 
 PRESETS = {
-    "auto": ("window_features", "cluster_features", "sequence"),
+    "auto": ("propensity", "collaborative", "sequence", "dcn", "rfm", "window_features", "cluster_features"),
     "ambitious": ("sequence", "twhin", "dcn", "window_features", "cluster_features"),
     "uec": ("action2vec", "cart_propensity", "daily_activity", "top_urls_queries", "rules", "macridvae", "prone",
             "doc2vec", "rfm", "text_svd"),
