@@ -2,11 +2,11 @@
 {% set own_amounts = amounts | select("in", columns) | list %}
 {% set integer_ids = ids | select("in", columns) | reject("in", formats.text_ids) | list %}
 {% set parsed_roles = ["time", "event"] + integer_ids + own_amounts %}
-{% macro text(role) %}{{ values.text(role, columns[role].form) }}{% endmacro %}
+{% macro is_given(role) %}{{ values.is_given(role, columns[role].form) }}{% endmacro %}
 {% macro value(role, type) %}{{ role ~ "_value" if role in columns else "cast(null as " ~ type ~ ")" }}{% endmacro %}
 {% macro id(role) %}{{ value(role, "varchar" if role in formats.text_ids else "bigint") }}{% endmacro %}
 {# Not `and`, whose sides DuckDB may swap. #}
-{% macro is_unread(role) %}if({{ role }}_value is null, {{ text(role) }} is not null, false){% endmacro %}
+{% macro is_unread(role) %}if({{ role }}_value is null, {{ is_given(role) }}, false){% endmacro %}
 {% macro event(x, otherwise) %}
     case {{ x }} {% for name, kind in formats.kinds.items() %}when {{ name | literal }} then {{ kind | literal }} {% endfor %}
 
@@ -42,11 +42,11 @@ judged as (
     select
         *,
         case
-            when if(client_value is null, {{ text("client") }} is null, false)
-                then if(trim(concat({{ columns | join("_raw, ") }}_raw)) = '', 'empty row', 'no client')
+            when if(client_value is null, not {{ is_given("client") }}, false)
+                then if(trim(concat({{ columns | join("_raw, ") }}_raw)) = '', 'empty row', '{{ no_client }}')
             when time_value is null then case
                 when regexp_full_match(concat(client_raw, time_raw), '(?i)\W*((grand |sub)?totals?|sum)\W*') then 'row of totals'
-                when {{ text("time") }} is null then 'no time'
+                when not {{ is_given("time") }} then 'no time'
                 when trim(cast(time_raw as varchar)) = {{ columns.time.name | replace("+", " ") | literal }} then 'repeated header'
                 else '{{ unread }}time'
             end
@@ -54,7 +54,7 @@ judged as (
             when {{ is_unread(role) }} then '{{ unread }}{{ role }}'
             {% endfor %}
             {% if not mapped.whole %}
-            when event_value is null then if({{ text("event") }} is null, 'no event name', '{{ unread }}event')
+            when event_value is null then if(not {{ is_given("event") }}, 'no event name', '{{ unread }}event')
             {% endif %}
             {% if mapped.whole or "ignore" in formats.kinds.values() %}
             when event_value = 'ignore' then 'ignored with --event'
@@ -110,3 +110,5 @@ select
         when {{ implausible | literal }} then cast(time_raw as varchar)
     end end as query
 from judged
+-- Anonymous rows are common. Counted here in passing, they cost no second pass to remove.
+where if(reason = '{{ no_client }}', nextval('{{ counter }}') < 0, true)

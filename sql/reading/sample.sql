@@ -6,5 +6,5 @@ select
 from ({{ values.raw(mapped) }} limit {{ rows }})
 {% if "client" in columns %}
 -- A footer or a repeated header says nothing about how the events are written.
-where {{ values.text("client", columns.client.form) }} is not null and regexp_matches(cast(time_raw as varchar), '\d')
+where {{ values.is_given("client", columns.client.form) }} and regexp_matches(cast(time_raw as varchar), '\d')
 {% endif %}

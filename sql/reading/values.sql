@@ -2,7 +2,9 @@
    and only where that fails trims it and tries harder: a clean file pays for none of that.
    The first attempt is a column of its own, ROLE_cast, since DuckDB would repeat it in each branch of a case. #}
 
-{% set NULLS = "['', '-', 'NA', 'N/A', 'n/a', '#N/A', '<NA>', 'NULL', 'Null', 'null', 'None', 'none', 'NONE', 'NaN', 'nan', 'NaT', 'na', 'undefined', '(null)', '\\N', '(not set)']" %}
+{# Single constants: on a small frame, planning the query takes longer than running it. #}
+{% set NULLS = "string_split('|-|NA|N/A|n/a|#N/A|<NA>|NULL|Null|null|None|none|NONE|NaN|nan|NaT|na|undefined|(null)|\\N|(not set)', '|')" %}
+{% set TAB, NO_BREAK_SPACE = "\t", "\u00a0" %}
 {# What makes two rows of overlapping exports one line. The later export may have revised its price and names. #}
 {% set LINE = "client, ts, kind, order_id, item, url, query" %}
 
@@ -26,16 +28,26 @@
         else cast({{ x }} as varchar)
     end
 {%- elif form == "text" %}
-    trim({{ x }}, ' ' || chr(9) || chr(160))
+    trim({{ x }}, ' {{ TAB }}{{ NO_BREAK_SPACE }}')
 {%- else %}
     cast({{ x }} as varchar)
+{%- endif %}
+{% endmacro %}
+
+{% macro is_given(role, form) %}
+{% if form == "text" %}
+    list_contains({{ NULLS }}, {{ trimmed(role, form) }}) is false
+{%- elif form in ("single", "double") %}
+    isfinite({{ role }}_raw) is true
+{%- else %}
+    {{ role }}_raw is not null
 {%- endif %}
 {% endmacro %}
 
 {# Trimmed text, with null for a missing value. #}
 {% macro text(role, form) %}
 {% if form == "text" %}
-    case when not list_contains({{ NULLS }}, {{ trimmed(role, form) }}) then {{ trimmed(role, form) }} end
+    case when {{ is_given(role, form) }} then {{ trimmed(role, form) }} end
 {%- else %}
     {{ trimmed(role, form) }}
 {%- endif %}
@@ -46,7 +58,8 @@
 {% set x = role ~ "_raw" %}
 {% if form == "text" %}
     case
-        when {{ x }} < '!' or {{ x }} >= chr(160) or suffix({{ x }}, ' ') or suffix({{ x }}, chr(160)) or suffix({{ x }}, chr(9))
+        when {{ x }} < '!' or {{ x }} >= '{{ NO_BREAK_SPACE }}'
+            or suffix({{ x }}, ' ') or suffix({{ x }}, '{{ NO_BREAK_SPACE }}') or suffix({{ x }}, '{{ TAB }}')
             or (strlen({{ x }}) < 10 and list_contains({{ NULLS }}, {{ x }}))
         then {{ text(role, form) }}
         else {{ x }}

@@ -93,6 +93,12 @@ def test_ids_written_as_floats_are_integers_and_blanks_are_no_client(read_csv):
     assert result.reading.skipped == {"no client": 4}
 
 
+def test_anonymous_rows_are_counted_once_though_the_file_is_parsed_twice(read_csv):
+    reading = read_csv(orders(user=[7, "", "NA"] * BEYOND_THE_SAMPLE + ["007"])).reading
+    assert reading.skipped == {"no client": 2 * BEYOND_THE_SAMPLE}
+    assert reading.counts == {"product_buy": BEYOND_THE_SAMPLE + 1}
+
+
 def test_a_late_text_id_makes_the_whole_column_text(read_csv):
     assert set(read_csv(orders(user=[7] * BEYOND_THE_SAMPLE + ["007"])).column("client")) == {"7", "007"}
 

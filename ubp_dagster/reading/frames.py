@@ -14,12 +14,18 @@ from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import Table, schema_of, typed_table
 from ubp_dagster.source import Source
 
+# Below this, optimizing the queries takes longer than it saves.
+_FEW_ROWS = 2_000
+
 
 def read_frame(
     frame: Frame, source: Source, db: Connection, items_frame: Frame | None = None, like: Reading | None = None
 ) -> Reading:
     """Leaves the canonical `events` and `given_items` on `db` as temporary tables, and writes no file."""
     with ExitStack() as cleanup:
+        if len(frame) < _FEW_ROWS and items_frame is None:
+            db.execute("pragma disable_optimizer")
+            cleanup.callback(db.execute, "pragma enable_optimizer")
 
         def keep(name: str, query: str) -> str:
             db.execute(f"create or replace temp table reading_{name} as {query}")

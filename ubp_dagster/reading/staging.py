@@ -22,8 +22,10 @@ Keep = Callable[[str, str], str]
 
 EVENT_KINDS = (*KINDS, REFUND)
 IMPLAUSIBLE = "date before 1980 or after 2069"
+NO_CLIENT = "no client"
 UNREAD = "unread "  # with a role, the reason for a row whose value the formats don't cover
 UNKNOWN_EVENT = UNREAD + "event"
+_COUNTER = "reading_anonymous"
 _COLUMNS = {"order": "order_id"} | {role: role for role in (*IDS, "category", "name", "price", "quantity", "query")}
 
 
@@ -73,7 +75,7 @@ def stage(db: Connection, tables: list[Mapped], source: Source, like: Reading | 
 
 
 def events_alone(table: Staged, keep: Keep) -> Staged:
-    if not table.skipped:
+    if all(skipped.reason == NO_CLIENT for skipped in table.skipped):
         return table
     name = f"{table.name}_used"
     rows = keep(name, f"from {table.rows} where list_contains({list(EVENT_KINDS)}, kind)")
@@ -117,15 +119,20 @@ def _parse(db: Connection, mapped: Mapped, formats: Formats, number: int, source
         amounts=AMOUNTS,
         unread=UNREAD,
         implausible=IMPLAUSIBLE,
+        no_client=NO_CLIENT,
+        counter=_COUNTER,
         numbers=numbers,
     )
     name = f"{template}_{number}"
+    db.execute(f"create or replace temp sequence {_COUNTER} minvalue 0 start 0")
     with blaming(mapped.table.label):
         rows = keep(name, query)
+    [(anonymous,)] = db.execute(f"select nextval('{_COUNTER}')").fetchall()
     tallies = tally_events(db, mapped, rows) if template == "events" else []
     events = [tally for tally in tallies if tally.kind in EVENT_KINDS]
     skipped = []
     if not events or events != tallies:
         sql = render("reading/skipped.sql", rows=rows, used=[*EVENT_KINDS, "product"], unknown_event=UNKNOWN_EVENT)
         skipped = [Skipped(*row) for row in db.execute(sql).fetchall()]
+    skipped += [Skipped(NO_CLIENT, anonymous)] if anonymous else []
     return Staged(mapped, formats, name, rows, events, skipped)

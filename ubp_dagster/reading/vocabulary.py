@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ubp_dagster.source import KINDS, REFUND
 
 IGNORE = "ignore"
 
 
+@lru_cache(maxsize=4096)
 def spelling(name: str) -> str:
     """`Customer ID`, `customer_id` and `customerId` are one name, and so are `Price` and `Price (EUR)`."""
     without_unit = re.sub(r"\((?:[A-Z]{3}|\W+)\)\s*$", "", unicodedata.normalize("NFKC", name))
