@@ -32,13 +32,15 @@ def project_definitions(config: Config, home: Home) -> dg.Definitions:
         pipeline = Pipeline(config, home)
         if not pipeline.find(events, None):
             return dg.SensorResult([dg.RunRequest(pipeline.fingerprint(events, None))])
-        return dg.SensorResult(dynamic_partitions_requests=[CUTOFFS.build_add_request([str(latest_cutoff(pipeline.reading))])])
+        return dg.SensorResult(
+            dynamic_partitions_requests=[CUTOFFS.build_add_request([str(latest_cutoff(pipeline.reading))])]
+        )
 
     @dg.schedule(cron_schedule=config.refresh.cron, job_name="refresh", execution_timezone=config.source.timezone)
     def daily_refresh(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Embeds the newest cutoff with the last model, and refits once that model is old enough."""
         pipeline = Pipeline(config, home)
-        # The sensor may not have read the newest files yet. Then the run reads them, and takes the newest known cutoff.
+        # Files that the sensor hasn't read yet wait for the next tick.
         known = [date.fromisoformat(key) for key in context.instance.get_dynamic_partitions(str(CUTOFFS.name))]
         if not known:
             return dg.SkipReason("There is no cutoff yet.")

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from ubp_dagster.models.timelines import DECAYS, Timelines
+from ubp_dagster.models.timelines import DECAYS, RHYTHM, Timelines
 
 FAMILIES = ("any", "category", "sku", "price")
 RECENT, LASTING = 2, 4  # among the decays
-NEIGHBOUR_PENALTY = 0.3  # times the number of clients with a purchase
+PURCHASE_COLUMNS = 2 * len(DECAYS) + RHYTHM + 2  # they come first among a client's features
+NEIGHBOUR_PENALTY = 0.3
 
 
 class Targets(NamedTuple):
@@ -79,7 +80,9 @@ class Snapshot:
         lasting = self.counts[0][:, [LASTING]]
         buyers, days = total(np.minimum(lasting, 1)), total(lasting)
         trends = rates[0][:, :-1] - rates[0][:, 1:]
-        features = np.hstack([members_of, *rates, trends, np.log((days + 1) / (buyers + 1)) * (family > 0)[:, None]], dtype=np.float32)
+        features = np.hstack(
+            [members_of, *rates, trends, np.log((days + 1) / (buyers + 1)) * (family > 0)[:, None]], dtype=np.float32
+        )
         neighbours, taste = np.zeros((count, count), np.float32), self.tastes[1]
         for members in (np.flatnonzero(family == index) for index in range(1, len(FAMILIES))):
             if len(members):
@@ -106,6 +109,8 @@ def _neighbours(taste: sparse.csr_array) -> np.ndarray:
     """EASE: each column's ridge regression on all the others, from one inverse."""
     dense = taste.nnz > 0.02 * taste.shape[0] * taste.shape[1]
     gram = (rows := taste.toarray()).T @ rows if dense else (taste.T @ taste).toarray()
-    gram[np.diag_indices_from(gram)] += 10 + NEIGHBOUR_PENALTY * np.count_nonzero(taste.sum(1)) ** 0.5 * np.sqrt(np.diag(gram).mean())
+    gram[np.diag_indices_from(gram)] += 10 + NEIGHBOUR_PENALTY * np.count_nonzero(taste.sum(1)) ** 0.5 * np.sqrt(
+        np.diag(gram).mean()
+    )
     inverse = linalg.inv(gram, assume_a="pos")
     return np.eye(len(gram), dtype=np.float32) - inverse / np.diag(inverse)

@@ -165,3 +165,11 @@ def logits(network: PairNetwork, snapshot: Snapshot, market: Market) -> Iterator
                 network.rest(hidden.index_add_(0, places, tensor(snapshot.pairs[pairs]) @ of_pair)).view(-1, width)
             )
         yield (torch.cat(parts) + usual_levels).cpu().numpy()
+
+
+def attributions(network: PairNetwork, typical: np.ndarray, features: np.ndarray, steps: int = 64) -> np.ndarray:
+    """Integrated gradients: each feature's share of the change in the logit from `typical`."""
+    shares = (np.arange(steps, dtype=np.float32)[:, None] + 0.5) / steps
+    path = torch.tensor(typical + shares * (features - typical), device=network.centre.device, requires_grad=True)
+    (gradients,) = torch.autograd.grad(network.logits(path).sum(), path)
+    return gradients.mean(0).cpu().numpy() * (features - typical)

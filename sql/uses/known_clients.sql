@@ -1,0 +1,1 @@
+select distinct client from history order by client
