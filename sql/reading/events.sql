@@ -17,7 +17,13 @@
 with parsed as (
     select
         *,
+        {% if columns.time.name.upper().rstrip(") ").endswith(("UTC", "GMT")) %}
+        {# The zone is in the column's name, as in `Date (UTC)`. #}
+        {{ values.time(columns.time.form, formats.times, "UTC") }} as time_utc,
+        {{ values.local("time_utc", timezone) }} as time_value,
+        {% else %}
         {{ values.time(columns.time.form, formats.times, timezone) }} as time_value,
+        {% endif %}
         {% for role in integer_ids %}
         {{ values.id(role, columns[role].form) }} as {{ role }}_value,
         {% endfor %}
@@ -38,6 +44,9 @@ with parsed as (
 ),
 
 {% set is_negative %}(false{% for role in own_amounts %} or {{ role }}_value < 0{% endfor %}){% endset %}
+{# A refund of money alone, for which no goods came back. #}
+{% set is_money_back = "(quantity_value = 0 and (total_value < 0 or total_value > 0 and event_value = 'refund'))"
+    if "quantity" in columns and "total" in columns else "false" %}
 judged as (
     select
         *,
@@ -66,7 +75,8 @@ judged as (
             when {{ is_unread(role) }} then '{{ unread }}{{ role }}'
             {% endfor %}
             {% if "quantity" in columns %}
-            when quantity_value = 0 and event_value in ('product_buy', 'refund') then 'quantity is zero'
+            when quantity_value = 0 and event_value in ('product_buy', 'refund') and {{ is_money_back }} is not true
+                then 'quantity is zero'
             {% endif %}
             {% if "status" in columns %}
             -- With no time of its own, the refund can only cancel its purchase out.
@@ -100,7 +110,11 @@ select
     {{ id("item") }} as item,
     {{ value("category", "varchar") }} as category,
     {{ value("name", "varchar") }} as name,
-    abs(coalesce({{ value("price", "double") }}{{ ", total_value / units" if "total" in columns }})) as price,
+    {% if "total" in columns %}
+    abs(coalesce(if({{ is_money_back }}, null, {{ value("price", "double") }}), total_value / units)) as price,
+    {% else %}
+    abs({{ value("price", "double") }}) as price,
+    {% endif %}
     units as quantity,
     {{ id("url") }} as url,
     case when reason is null then {{ value("query", "varchar") }} else case reason

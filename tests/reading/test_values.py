@@ -152,6 +152,12 @@ def test_instants_are_moved_to_the_shops_zone(read_csv, form):
     assert read_csv(rewritten(rows, "timestamp", TIMES[form]), timezone=zone).events == expected(local)
 
 
+@pytest.mark.parametrize("name", ["Date (UTC)", "timestamp_utc"])
+def test_a_zone_in_the_columns_name_counts(read_csv, name):
+    result = read_csv(f"user,{name},qty\n1,2024-01-05 01:00,1\n1,2024-01-05T03:00+02:00,1", timezone="America/New_York")
+    assert result.column("ts") == [datetime(2024, 1, 4, 20)] * 2
+
+
 def test_times_without_a_zone_are_the_shops_own(read_csv):
     assert read_csv(log(0), timezone="Asia/Tokyo").events == expected(log(0))
 
@@ -200,6 +206,13 @@ def test_price_times_quantity_is_what_the_line_cost(read_csv, columns, price, qu
 def test_a_refund_is_no_purchase(read_csv, columns):
     [event] = read_csv(orders(**columns)).events
     assert (event.kind, event.price, event.quantity) == ("refund", 5, 2)
+
+
+@pytest.mark.parametrize(("event", "total"), [("order", -3), ("refund", 3)])
+def test_a_refund_of_money_without_goods_still_reduces_spend(read_csv, event, total):
+    result = read_csv(orders(event=[event, "order"], price=[5, 5], total=[total, 0], quantity=[0, 0]))
+    assert [(event.kind, event.price, event.quantity) for event in result.events] == [("refund", 3, 1)]
+    assert result.reading.skipped == {"quantity is zero": 1}
 
 
 @pytest.mark.parametrize(

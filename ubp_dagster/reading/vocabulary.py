@@ -33,13 +33,14 @@ Names = dict[str, tuple[frozenset[str], frozenset[str]]]
 EVENT_COLUMNS: Names = {
     "client": (
         _joined("client customer cust user visitor household member shopper buyer", _IDS + " uuid email")
-        | _words("user_pseudo_id uid email email_address"),
+        | _words("user_pseudo_id uid email email_address billing_email email_billing"),
         _words("client customer user visitor household member shopper buyer account_id anonymous_id distinct_id"),
     ),
     "time": (
         _joined("event order invoice transaction purchase sale", "time date datetime timestamp ts")
+        | _joined("time timestamp datetime date eventtime createdat", "utc gmt ms")
         | _words("time timestamp datetime date ts created_at occurred_at ordered_at purchased_at"),
-        _words("day created date_created t_dat"),
+        _words("day created date_created t_dat order_purchase_timestamp"),
     ),
     "event": (
         _joined("event action behavior behaviour interaction activity", "type name code kind")
