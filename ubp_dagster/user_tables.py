@@ -1,4 +1,4 @@
-"""The small tables that users give and get: seeds and labels in, predictions out."""
+"""Writes the tables that users ask for."""
 
 import tempfile
 from pathlib import Path

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ubp_dagster.cli import building, judging
+from ubp_dagster.cli import building, judging, using
 from ubp_dagster.errors import UserError
 
 
@@ -14,7 +14,7 @@ def ubp() -> None:
     """One vector per customer from a shop's event log, and the predictions that it supports."""
 
 
-for _module in (building, judging):
+for _module in (building, judging, using):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             ubp.add_command(_command)

@@ -45,7 +45,9 @@ def run(dry_run: bool, out: str, **options: Any) -> None:
     from ubp_dagster import api
 
     if dry_run:
-        click.echo(api.dry_run(**options))
+        from ubp_dagster.report.uses import plan_text
+
+        click.echo(plan_text(api.dry_run(**options)))
     else:
         _show(api.run(out=out, **options))
 

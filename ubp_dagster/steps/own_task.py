@@ -14,6 +14,7 @@ from ubp_dagster.blocks.history import History
 from ubp_dagster.blocks.outcomes import positions
 from ubp_dagster.blocks.past import Past, listed_clients, open_events
 from ubp_dagster.errors import UserError
+from ubp_dagster.evaluation.names import OWN
 from ubp_dagster.evaluation.quality import enough_of_each, quality_of
 from ubp_dagster.models.heads import FOLDS, Head, Link
 from ubp_dagster.state import save_state
@@ -21,7 +22,6 @@ from ubp_dagster.steps.job import Job
 from ubp_dagster.steps.predictors import load_fitted
 from ubp_dagster.store import Facts
 
-OWN = "own"
 MOST_CUTOFFS, FEWEST_LABELS = 12, 20
 
 
@@ -31,7 +31,7 @@ def predict_own_task(job: Job, labels: str, until: str) -> Facts:
     days = _cutoffs(np.minimum(table["date"].to_numpy(), np.datetime64(until)))
     used, parts = [], []
     for day in job.runtime.progress(np.unique(days), "cutoff"):
-        with _history(job, fitted, day.item()) as history:
+        with history_at(job, fitted, day.item()) as history:
             rows = np.where(days == day, positions(clients, history.ids), -1)
             if len(found := np.flatnonzero(rows >= 0)):
                 distinct, place = np.unique(rows[found], return_inverse=True)
@@ -45,7 +45,7 @@ def predict_own_task(job: Job, labels: str, until: str) -> Facts:
             f" and {np.count_nonzero(values[kept]):,} of those aren't 0. That is too few to learn from."
         )
     head, quality = _cross_validated("logit" if binary else "identity", np.vstack(parts), values[kept], clients[kept])
-    with _history(job, fitted, date.fromisoformat(until)) as history:
+    with history_at(job, fitted, date.fromisoformat(until)) as history:
         predicted = np.concatenate([head(np.empty((len(rows), 0)), rows) for rows in fitted.shards(history)])
         scored = {"client_id": history.ids, "probability" if binary else "prediction": predicted}
         pq.write_table(
@@ -64,7 +64,7 @@ def _cutoffs(days: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def _history(job: Job, fitted: Fitted, cutoff: date) -> Iterator[History]:
+def history_at(job: Job, fitted: Fitted, cutoff: date) -> Iterator[History]:
     source: Path = job.path("events")
     with job.database() as db:
         open_events(db, source)
