@@ -208,6 +208,12 @@ def test_a_refund_is_no_purchase(read_csv, columns):
     assert (event.kind, event.price, event.quantity) == ("refund", 5, 2)
 
 
+def test_purchases_without_a_price_are_kept_and_pointed_out(read_csv):
+    reading = read_csv(orders(event=["order", "order", "order", "view"], price=[5, "n/a", "", ""])).reading
+    assert reading.counts == {"product_buy": 3, "page_visit": 1}
+    assert "no price (2)" in reading.describe()
+
+
 @pytest.mark.parametrize(("event", "total"), [("order", -3), ("refund", 3)])
 def test_a_refund_of_money_without_goods_still_reduces_spend(read_csv, event, total):
     result = read_csv(orders(event=[event, "order"], price=[5, 5], total=[total, 0], quantity=[0, 0]))

@@ -16,7 +16,7 @@ from ubp_dagster.reading.span import span
 from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, events_alone, require_time_flags, stage
 from ubp_dagster.reading.summary import Day, Reading
 from ubp_dagster.reading.tables import Table
-from ubp_dagster.source import Source
+from ubp_dagster.source import REFUND, Source
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,9 @@ def _record(
     notes = ["Use an unknown event with --event VALUE=TYPE."] if accounts.unknown_events else []
     if strays := sum(sum(days[day].counts.values()) for day in days if not first <= day <= last):
         notes.append(f"Events far outside the dates above ({strays:,}) are kept, and don't move the cutoff.")
+    tallies = (tally for table in staged for tally in table.events)
+    if unpriced := sum(tally.unpriced for tally in tallies if tally.kind in ("product_buy", REFUND)):
+        notes.append(f"Purchases and refunds whose row has no price ({unpriced:,}) are kept.")
     return Reading(
         layout=", ".join(layouts),
         files=[table.table.label for table in tables + products.tables],

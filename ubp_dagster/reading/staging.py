@@ -33,6 +33,7 @@ class Tally(NamedTuple):
     day: date
     kind: str
     rows: int
+    unpriced: int  # the rows without a price, in a table that has prices
     digest: int
 
 
