@@ -45,7 +45,7 @@ class ListIndex:
 
         clients, width = embeddings.shape
         lists = round(math.sqrt(clients))
-        index = faiss.index_factory(width, f"IVF{lists},SQfp16", faiss.METRIC_INNER_PRODUCT)
+        index: Any = faiss.index_factory(width, f"IVF{lists},SQfp16", faiss.METRIC_INNER_PRODUCT)
         index.cp.niter, index.cp.min_points_per_centroid = 8, 1
         index.train(directions(embeddings[sample(clients, 48 * lists)]))
         queries, best = directions(embeddings[sample(clients, 200, seed=1)]), []
@@ -75,7 +75,9 @@ class ListIndex:
 
         # A large audience spans more lists than ten neighbours do.
         lists = min(self.index.nlist, self.index.nprobe + 8 * count * self.index.nlist // self.index.ntotal)
-        cosines, rows = self.index.search(queries, min(count, self.index.ntotal), params=faiss.SearchParametersIVF(nprobe=lists))
+        wider = faiss.SearchParametersIVF()
+        wider.nprobe = lists
+        cosines, rows = self.index.search(queries, min(count, self.index.ntotal), params=wider)
         return cosines, rows
 
 

@@ -126,7 +126,7 @@ def fit(examples: Examples, origins: int, settings: PropensitySettings, runtime:
     network = PairNetwork(examples.features.shape[1], settings.hidden, origins)
     some = examples.features[:: len(examples.features) // 100_000 + 1].astype(np.float32)
     network.centre, network.spread = torch.from_numpy(some.mean(0)), torch.from_numpy(some.std(0).clip(min=0.3))
-    nn.init.constant_(network.rest[-1].bias, -float(examples.offsets.mean()) - 1)
+    nn.init.constant_(network.get_parameter("rest.3.bias"), -float(examples.offsets.mean()) - 1)
     rows = epochs(len(examples.labels), settings.batch, runtime.seed)
 
     def batch(step: int, random: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:

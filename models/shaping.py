@@ -52,7 +52,7 @@ class Shaper:
         """`families` gives each one's targets and weight. The first target is any purchase."""
         fitted = [Standouts.fit(logits, members, weight, components) for members, weight in families if len(members)]
         activity = _activity(logits, [family(logits)[0] for family in fitted])
-        weights = np.repeat(np.float32([LEVEL_WEIGHT, CURVE_WEIGHT]), len(fitted) + 1)
+        weights = np.repeat(np.array([LEVEL_WEIGHT, CURVE_WEIGHT], np.float32), len(fitted) + 1)
         return cls(fitted, weights / activity.std(0).clip(min=1e-2))
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:

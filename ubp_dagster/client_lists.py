@@ -1,6 +1,8 @@
 """The user's lists of clients: seeds for an audience, and labels for a task of their own."""
 
+import os
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +14,7 @@ from ubp_dagster.reading.tables import blaming, parquet_sql, path_literal
 from ubp_dagster.reading.vocabulary import EVENT_COLUMNS, spelling
 from ubp_dagster.source import Source
 
-Given = str | Path | pd.DataFrame | pa.Table
+Given: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pa.Table"
 CLIENT_NAMES = frozenset().union(*EVENT_COLUMNS["client"], ["id"])
 LABEL_NAMES = frozenset(["label", "target", "y"])
 DATE_NAMES = frozenset().union(*EVENT_COLUMNS["time"], ["labeldate"])
@@ -59,7 +61,7 @@ def read_labels(given: Given, source: Source, day: str | None = None) -> pa.Tabl
 
 def _cells(db: Connection, given: Given) -> tuple[str, pd.DataFrame]:
     """What messages call it, and its text with the header as the first row."""
-    path = Path(given) if isinstance(given, str | Path) else None
+    path = Path(given) if isinstance(given, str | os.PathLike) else None
     name = str(path or "the table")
     if path and not path.is_file():
         raise UserError(f"There is no file {path}.")

@@ -44,7 +44,10 @@ class Model:
                 raise UserError(f"{folder / name} is missing or damaged. Copy the model's folder again.")
         # The files that it was fitted on may be on another machine.
         self.config = Config.model_validate(self.record["config"]).changed({"source.data": "", "source.items": None})
-        self.cutoff, self._reading = date.fromisoformat(self.record["cutoff"]), Reading.model_validate(self.record["reading"])
+        self.cutoff, self._reading = (
+            date.fromisoformat(self.record["cutoff"]),
+            Reading.model_validate(self.record["reading"]),
+        )
         device = resolve_device(device) if any(BLOCKS[name].torch for name in blocks) else "cpu"
         self._fitted = Fitted.load({name: folder / name for name in ("catalog", "fusion", *blocks)}, device)
         self._open, self._turn = ExitStack(), threading.Lock()
@@ -55,7 +58,9 @@ class Model:
         with self._history(data, cutoff, options) as (history, _):
             return export.profile_table(history.ids, np.vstack(list(self._fitted.shards(history))))
 
-    def write(self, data: Data, out: str | Path, *, cutoff: date | str | None = None, **options: Unpack[Options]) -> Profiles:
+    def write(
+        self, data: Data, out: str | Path, *, cutoff: date | str | None = None, **options: Unpack[Options]
+    ) -> Profiles:
         """As `embed`, to a folder, without holding every profile in memory."""
         out = Path(out)
         if (out / export.MODEL / export.MODEL_RECORD).exists():
@@ -93,7 +98,7 @@ class Model:
         else:
             from ubp_dagster.reading.frames import read_frame
 
-            config = configure(None, {**options, "items": None}, self.config) if options else self.config  # type: ignore[typeddict-item]
+            config = configure(None, {**options, "items": None}, self.config) if options else self.config
             with self._turn:
                 day = self._cutoff(read_frame(data, config.source, self._db, items, self._reading), config, cutoff)
                 yield self._fitted.history(Past.cut(self._db, day, copied=True)), config

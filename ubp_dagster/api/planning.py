@@ -19,6 +19,7 @@ SECONDS = {
     "scores.score_blocks": (10, 0),
 }
 OTHER_SECONDS, NETWORK_SECONDS = (0.5, 0.3), 15
+TYPICAL_CHUNK = 50  # events; the true length is known only once the history is cut
 FLOPS = {"cpu": 4e10, "cuda": 1e14}
 
 
@@ -45,19 +46,17 @@ def dry_run(
 def _plan(pipeline: Pipeline, step: Step, cutoff: date) -> Planned:
     config, reading = pipeline.config, pipeline.reading
     end = cutoff - timedelta(step.lag * config.horizon)
-    events = sum(facts.events for day, facts in reading.days.items() if day < end)
+    events = sum(sum(facts.counts.values()) for day, facts in reading.days.items() if day < end)
     fixed, per_million = SECONDS.get(step.build, OTHER_SECONDS)
     seconds, size = fixed + per_million * events / 1e6, ""
     if step.build == "blocks.fit" and BLOCKS[name := step.settings["block"]].torch:
         device = pipeline.device(step)
-        scale = Scale(config.size, max(events, 1), max(reading.clients, 1), device != "cpu")
+        scale = Scale(config.size, max(events, 1), events // TYPICAL_CHUNK + 1, device != "cpu")
         settings = replace(BLOCKS[name].settings().sized(scale), **step.settings["overrides"])
         if isinstance(settings, SequenceSettings):
             parameters = settings.transformer_parameters
-            size = (
-                f"{settings.layers} x {settings.width}, {parameters:,} transformer parameters, {settings.steps:,} steps"
-            )
-            tokens = settings.steps * settings.batch * min(256, scale.examples / scale.clients)
+            size = f"{settings.layers} x {settings.hidden}, {parameters:,} transformer parameters"
+            tokens = settings.steps * settings.batch * TYPICAL_CHUNK
             seconds += 6 * parameters * tokens / FLOPS[device.partition(":")[0]]
         seconds += NETWORK_SECONDS * {"tiny": 0.1, "auto": 1, "paper": 100}[config.size]
     return Planned(cutoff, step.name, size, seconds)

@@ -104,7 +104,7 @@ class _Asked:
         from ubp_dagster.client_lists import read_labels
         from ubp_dagster.reading.frames import save_frame
 
-        labels = read_labels(task, config.source, label_date and str(cutoffs.as_date(label_date)))  # type: ignore[arg-type]
+        labels = read_labels(task, config.source, str(cutoffs.as_date(label_date)) if label_date else None)
         first = min(np.min(labels["date"].to_numpy()).item(), cutoff)
         cutoffs.require_history(pipeline.reading, first)
         with machine_limits("saving the labels"):

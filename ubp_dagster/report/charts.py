@@ -31,10 +31,8 @@ _STYLE = matplotlib.rc_context({
 @_STYLE
 def activity(reading: Reading, cutoffs: Mapping[str, date]) -> str:
     figure = Figure((9, 2.8))
-    axes, days = (
-        figure.subplots(),
-        np.arange(reading.first_day, np.datetime64(reading.last_day) + 1, dtype="datetime64[D]"),
-    )
+    axes: Any = figure.subplots()  # its types don't know that it takes dates
+    days = np.arange(np.datetime64(reading.first_day), np.datetime64(reading.last_day) + 1)
     kinds = [kind for kind, count in reading.counts.items() if count]
     counts = [
         [reading.days[day].counts.get(kind, 0) if day in reading.days else 0 for day in days.tolist()] for kind in kinds
@@ -101,7 +99,9 @@ def lift(systems: Mapping[str, Mapping[str, Any]], tasks: Sequence[str]) -> str:
 def customer_map(points: np.ndarray, segment: np.ndarray) -> str:
     figure = Figure((9, 4.6))
     axes = figure.subplots()
-    axes.scatter(*points.T, s=7, c=np.take(COLOURS, segment - 1, mode="wrap"), alpha=0.55, linewidths=0)
+    axes.scatter(
+        points[:, 0], points[:, 1], s=7, c=np.take(COLOURS, segment - 1, mode="wrap"), alpha=0.55, linewidths=0
+    )
     for number in np.unique(segment):
         box = {"boxstyle": "circle", "facecolor": "white", "edgecolor": COLOURS[(number - 1) % len(COLOURS)]}
         axes.annotate(

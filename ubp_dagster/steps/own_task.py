@@ -30,7 +30,7 @@ def predict_own_task(job: Job, labels: str, until: str) -> Facts:
     clients, values = table["client"].to_numpy().astype(str), table["label"].to_numpy()
     days = _cutoffs(np.minimum(table["date"].to_numpy(), np.datetime64(until)))
     used, parts = [], []
-    for day in job.runtime.progress(np.unique(days), "cutoff"):
+    for day in job.runtime.progress(list(np.unique(days)), "cutoff"):
         with history_at(job, fitted, day.item()) as history:
             rows = np.where(days == day, positions(clients, history.ids), -1)
             if len(found := np.flatnonzero(rows >= 0)):

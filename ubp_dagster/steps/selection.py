@@ -4,8 +4,6 @@ The early blocks predict the history's last horizon, each client by a fit on oth
 so a default gives way only to a choice that gains more than its own standard error.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ubp_dagster.blocks.history import History
@@ -13,7 +11,8 @@ from ubp_dagster.blocks.outcomes import Outcomes, has_bought, positions
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.evaluation.intervals import Estimate
 from ubp_dagster.evaluation.linear import Probe
-from ubp_dagster.evaluation.tasks import Task, common_labels
+from ubp_dagster.evaluation.quality import enough_of_each
+from ubp_dagster.evaluation.tasks import Task
 from ubp_dagster.models import ridge
 from ubp_dagster.models.fusion import Scaler, affordable_width
 from ubp_dagster.models.ragged import sample
@@ -82,12 +81,11 @@ def _tasks(history: History, early: History, horizon: int) -> list[Task]:
     listed = {name: target["ids"] for name, target in early.catalog.targets.items()}
     others = [item for item in outcomes.most_bought("item", 200) if item not in listed["sku"]][:100]
     buyers = np.flatnonzero(has_bought(early))
-    tasks = [Task("churn", buyers, *[~outcomes.bought()[buyers, None]] * 2)]
-    for name, column, values in (
-        ("category", "category", listed["category"]),
-        ("sku", "item", listed["sku"]),
-        ("others", "item", others),
-    ):
-        tasks.append(Task(name, everyone, *[outcomes.bought_among(column, values)] * 2))
-    kept = [(task, common_labels(task)) for task in tasks]
-    return [replace(task, first=task.first[:, it], second=task.second[:, it]) for task, it in kept if it.any()]
+    labels = {
+        "churn": (buyers, ~outcomes.bought()[buyers, None]),
+        "category": (everyone, outcomes.bought_among("category", listed["category"])),
+        "sku": (everyone, outcomes.bought_among("item", listed["sku"])),
+        "others": (everyone, outcomes.bought_among("item", others)),
+    }
+    common = {name: (rows, table[:, enough_of_each(table)]) for name, (rows, table) in labels.items()}
+    return [Task(name, rows, table, table) for name, (rows, table) in common.items() if table.size]
