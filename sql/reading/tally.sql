@@ -3,7 +3,7 @@ select
     cast(ts as date) as day,
     kind,
     count(*),
-    {{ "count(*) - count(price)" if "price" in filled else 0 }} as unpriced,
+    {{ "count(*) - count(price)" if has_prices else 0 }} as unpriced,
     sum(hash(hash({{ filled | join(" ") | literal }}, {{ filled | join(", ") }})))
 from {{ rows }}
 group by day, kind

@@ -88,7 +88,8 @@ def tally_events(db: Connection, mapped: Mapped, rows: str) -> list[Tally]:
     # Hashing the columns that the table leaves empty would double the time.
     roles = {*mapped.columns, *(("price", "quantity") if mapped.columns.keys() & AMOUNTS else ())}
     filled = ["ts", "kind", *(column for role, column in _COLUMNS.items() if role in roles)]
-    return [Tally(*row) for row in db.execute(render("reading/tally.sql", rows=rows, filled=filled)).fetchall()]
+    sql = render("reading/tally.sql", rows=rows, filled=filled, has_prices=mapped.columns.keys() & {"price", "total"})
+    return [Tally(*row) for row in db.execute(sql).fetchall()]
 
 
 def require_time_flags(db: Connection, source: Source) -> None:
