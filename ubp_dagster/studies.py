@@ -64,8 +64,8 @@ STUDIES = {
         {
             "all, weighted": {"preset": "uec", "blocks": []},
             "all, unweighted": {"preset": "uec", "blocks": [], "fusion.weighted": False},
-        }
-        | {block: {"preset": "uec", "blocks": [block]} for block in (*PRESETS["uec"], "challenge_baseline")},
+            **{block: {"preset": "uec", "blocks": [block]} for block in (*PRESETS["uec"], "challenge_baseline")},
+        },
     ),
     "presets": Study(
         "The presets and the baselines",

@@ -24,7 +24,7 @@ from ubp_dagster.store import Facts
 JUDGED_CLIENTS = 50_000
 SMALLEST_GAIN = 0.0005
 # What is tried for each block: its words, and the factors on the block's weight and width.
-TRIALS = (("left out", 0, 0), ("halved in width", 1, 0.5), ("doubled in weight", 2, 1))
+TRIALS = (("dropped", 0, 0), ("halved in width", 1, 0.5), ("doubled in weight", 2, 1))
 
 
 def select(job: Job, blocks: tuple[str, ...], horizon: int) -> Facts:
