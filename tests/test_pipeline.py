@@ -77,7 +77,7 @@ def test_an_ablation_replaces_no_result_of_a_cutoff(log, tmp_path):
     profiles = api.run(log, tmp_path / "out", **QUICK)
     backtest = date.fromisoformat(profiles.scores["cutoff"])
     before = Home.at().published(backtest)
-    study = api.ablate(log, study="table2", seeds=1, last=1, size="tiny", quiet=True)
+    study = api.ablate(log, study="objectives", seeds=1, last=1, size="tiny", quiet=True)
     assert Home.at().published(backtest) == before
     assert len({variant["mean"]["value"] for variant in study["variants"].values()}) == len(study["variants"]) > 1
 
