@@ -20,7 +20,7 @@ class Block:
     reads: tuple[str, ...] = ()  # other blocks' rows
     torch: bool = False
     supervised: bool = False  # it learns from what was bought a horizon later
-    auto_weight: float = 0.3  # in the balanced fusion
+    auto_weight: float = 0.4  # in the balanced fusion
     auto_width: int = 64  # at most, there
     uec_weight: float = 1.0
 
@@ -52,7 +52,7 @@ BLOCKS = {
               settings=sizes.ProneSettings, uec_weight=3),
         Block("doc2vec", "The history as a Doc2Vec document", settings=sizes.WordSettings),
         Block("rfm", "Recency, frequency, money and distinct counts", "statistics", settings=sizes.RfmSettings, uec_weight=3,
-              auto_weight=0.6),
+              auto_weight=0.75),
         Block("text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3),
         Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "statistics"),
         Block("propensity", "How likely the client is to buy each category, item and price", "scores", (BUY,),

@@ -1,7 +1,7 @@
 """Chooses each block's weight and width by a backtest inside the history.
 
 The early blocks predict the history's last horizon, each client by a fit on others. One horizon is little evidence,
-so a default gives way only to a choice that gains more than its own standard error.
+so a default gives way only to a choice that gains more than twice its own standard error.
 """
 
 import numpy as np
@@ -22,7 +22,8 @@ from ubp_dagster.steps.source import open_history
 from ubp_dagster.store import Facts
 
 JUDGED_CLIENTS = 50_000
-SMALLEST_GAIN = 0.0005
+# Dropping takes more, since a block may serve tasks that this backtest doesn't know.
+SMALLEST_GAIN, SMALLEST_GAIN_BY_DROPPING = 0.002, 0.005
 # What is tried for each block: its words, and the factors on the block's weight and width.
 TRIALS = (("dropped", 0, 0), ("halved in width", 1, 0.5), ("doubled in weight", 2, 1))
 
@@ -54,7 +55,7 @@ def select(job: Job, blocks: tuple[str, ...], horizon: int) -> Facts:
             if tried.any() and (share in (0, 1) or parts[name].shape[1] < tables[name].facts["width"]):
                 trials.append((probe.scores(tried).mean, words, weight, share, tried))
         score, words, weight, share, tried = max(trials, key=lambda trial: trial[0].value)
-        if _clear(score - best):
+        if _clear(score - best, SMALLEST_GAIN if weight else SMALLEST_GAIN_BY_DROPPING):
             choices[name] = {
                 "weight": weight,
                 "share": share,
@@ -69,8 +70,8 @@ def select(job: Job, blocks: tuple[str, ...], horizon: int) -> Facts:
     return {"blocks": choices, "summary": f"mean AUROC {best.value:.4f} on the history's last {horizon} days"}
 
 
-def _clear(gain: Estimate) -> bool:
-    return gain.value > max(float(gain.values[1:].std()), SMALLEST_GAIN)
+def _clear(gain: Estimate, smallest: float) -> bool:
+    return gain.value > max(2 * float(gain.values[1:].std()), smallest)
 
 
 def _tasks(history: History, early: History, horizon: int) -> list[Task]:
