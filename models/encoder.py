@@ -1,5 +1,7 @@
 """The sequential encoder of "Blending Sequential Embeddings, Graphs, and Engineered Features", section 2.1.1."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from lightning_fabric.utilities import move_data_to_device
@@ -17,10 +19,10 @@ HALF_WEIGHT_DAYS = 60
 INFERENCE_TOKENS = {"cpu": 2048, "cuda": 65_536}  # few enough for a CPU's cache, and enough to fill a GPU
 
 
-def table(rows: int, width: int) -> nn.Embedding:
+def table(rows: int, width: int, deviation: float = 0.02) -> nn.Embedding:
     """Large tables get sparse updates: a dense step would touch every row to change a few."""
     embedding = nn.Embedding(rows, width, sparse=rows * width >= 1 << 22)
-    nn.init.normal_(embedding.weight, std=0.02)
+    nn.init.normal_(embedding.weight, std=deviation)
     return embedding
 
 
@@ -33,10 +35,12 @@ class Content(nn.Module):
         self.stride = BINS if settings.positional_codes else 0
         self.price = table(PRICE_BUCKETS + 1, width)
         self.text = table(1 + BINS + self.stride * (CODES - 1), width)
-        self.unified = table(settings.table_rows, width)
+        self.unified = table(settings.table_rows, width, settings.id_deviation)
         self.product_projection = nn.Linear(6 * width, width)
         self.url_projection = nn.Linear(2 * width, width)
         self.query_projection = nn.Linear(width, width)
+        for projection in (self.product_projection, self.url_projection, self.query_projection):
+            nn.init.zeros_(projection.bias)  # it would outweigh the tables, and make all vectors alike
 
     def products(self, sku: Tensor, category: Tensor, price: Tensor, codes: Tensor, rank: Tensor) -> Tensor:
         parts = [self.price(price), self._text(codes), self._hashed(sku), self._hashed(category)]
@@ -51,13 +55,12 @@ class Content(nn.Module):
     def _hashed(self, hashes: Tensor) -> Tensor:
         """Multi-size unified embedding: every id feature makes two lookups in one shared table."""
         rows = torch.stack([hashes, hashes >> 31], dim=1) % self.unified.num_embeddings
-        return self.unified(rows).flatten(1)
+        return self.unified(rows).flatten(1) * (hashes != 0)[:, None]
 
     def _text(self, codes: Tensor) -> Tensor:
         rows = 1 + codes + self.stride * torch.arange(CODES, device=codes.device)
-        return F.embedding_bag(
-            rows * (codes >= 0), self.text.weight, mode="mean", sparse=self.text.sparse
-        )  # row 0: no text
+        rows = rows * (codes >= 0)  # row 0: no text
+        return F.embedding_bag(rows, self.text.weight, mode="mean", sparse=self.text.sparse)
 
 
 class Layer(nn.Module):
@@ -72,6 +75,12 @@ class Layer(nn.Module):
     def forward(self, x: Tensor, layout: Layout) -> Tensor:  # (tokens, hidden)
         x = x + self.dropout(self.out(self._attend(self.qkv(self.attention_norm(x)), layout)))
         return x + self.dropout(self.mlp(self.mlp_norm(x)))
+
+    @torch.no_grad()
+    def start_as_average(self) -> None:
+        """The output undoes the value projection, so attention first adds about the mean of the earlier events."""
+        values = nn.init.orthogonal_(self.qkv.weight.chunk(3)[2])
+        self.out.weight.copy_(2 * values.T)
 
     def _attend(self, qkv: Tensor, layout: Layout) -> Tensor:
         dropout = self.settings.attention_dropout if self.training else 0.0
@@ -89,6 +98,7 @@ class Transformer(nn.Module):
     def __init__(self, settings: SequenceSettings) -> None:
         super().__init__()
         self.layers = nn.ModuleList(Layer(settings) for _ in range(settings.layers))
+        cast(Layer, self.layers[0]).start_as_average()
         self.norm = nn.LayerNorm(settings.hidden)
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
@@ -106,7 +116,9 @@ class Encoder(nn.Module):
         self.weekday, self.hour = table(7, width), table(24, width)
         self.elapsed = nn.Linear(2, width, bias=False)
         nn.init.normal_(self.elapsed.weight, std=0.005)  # its inputs reach 9, and would drown the tables
-        self.widen = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, settings.hidden), nn.Dropout(settings.dropout))
+        self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(settings.dropout)
+        self.widen = nn.Linear(width, settings.hidden, bias=False)
+        nn.init.orthogonal_(self.widen.weight, gain=max(1, settings.hidden / width) ** 0.5)
         self.transformer = Transformer(settings)
 
     def forward(self, tokens: Tokens) -> tuple[Tensor, Tensor, Tensor]:
@@ -121,36 +133,38 @@ class Encoder(nn.Module):
         )
         context = self.kind(tokens.kind) + self.position(tokens.position) + self.elapsed(tokens.elapsed)
         context = context + self.weekday(tokens.weekday) + self.hour(tokens.hour)
-        return self.transformer(self.widen(content + context), tokens.layout), products, urls
+        events = self.dropout(self.widen(self.norm(content + context)))
+        return self.transformer(events, tokens.layout), products, urls
 
 
 @torch.inference_mode()
 def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
-    """One row per client, from the latest chunk of events; NaN for a client with none."""
+    """One row per client, pooled from the states of the latest events; NaN for a client with none."""
     settings, device = encoder.settings, encoder.kind.weight.device
-    starts, lengths = sequences.chunks(settings.chunk, most=1)
-    vectors = np.full((sequences.clients, settings.hidden), np.nan, np.float32)
-    half = has_bfloat16(device.type)
+    starts, lengths = sequences.chunks(settings.chunk, settings.pooled_chunks)
+    weights, half = _pooling_weights(sequences, settings), has_bfloat16(device.type)
+    vectors = np.zeros((sequences.clients, settings.hidden), np.float32)
     for group in split_by_tokens(lengths, INFERENCE_TOKENS[device.type]):
         tokens = move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             hidden = encoder(tokens)[0].float()
-        weights = _pooling_weights(sequences, starts[group], lengths[group], settings)
-        weighted = hidden * torch.from_numpy(weights).to(device, torch.float32)[:, None]
-        pooled = torch.segment_reduce(weighted, "sum", lengths=torch.from_numpy(lengths[group]).to(device))
-        vectors[sequences.client[starts[group]]] = pooled.cpu().numpy()
+        events = ranges(starts[group], lengths[group])
+        clients, counts = np.unique(sequences.client[events], return_counts=True)
+        weighted = hidden * torch.from_numpy(weights[events]).to(device)[:, None]
+        pooled = torch.segment_reduce(weighted, "sum", lengths=torch.from_numpy(counts).to(device))
+        vectors[clients] += pooled.cpu().numpy()
+    vectors[np.diff(sequences.offsets) == 0] = np.nan
     return vectors
 
 
-def _pooling_weights(
-    sequences: Sequences, starts: np.ndarray, lengths: np.ndarray, settings: SequenceSettings
-) -> np.ndarray:
-    events, chunk = ranges(starts, lengths), np.repeat(np.arange(len(starts)), lengths)
-    if settings.pooling == "last":
-        return events == (starts + lengths - 1)[chunk]
-    if settings.pooling == "mean":
-        return 1 / lengths[chunk]
+def _pooling_weights(sequences: Sequences, settings: SequenceSettings) -> np.ndarray:
+    """Each event's share in its client's vector."""
+    client = sequences.client
+    later = sequences.offsets[client + 1] - 1 - np.arange(len(client))
+    weights = (later < (1 if settings.pooling == "last" else settings.chunk * settings.pooled_chunks)).astype(float)
+    if settings.pooling != "recent":
+        return (weights / np.bincount(client, weights)[client]).astype(np.float32)
     # No state knows how long ago its event was, and a mean forgets how much the client did.
     # Here the vector's length grows with both, as the root of the summed weights.
-    weights = 1 / (1 + sequences.age_days[events] / HALF_WEIGHT_DAYS)
-    return weights / np.sqrt(settings.chunk * np.bincount(chunk, weights))[chunk]
+    weights /= 1 + sequences.age_days / HALF_WEIGHT_DAYS
+    return (weights / np.sqrt(settings.chunk * np.bincount(client, weights))[client]).astype(np.float32)

@@ -40,10 +40,26 @@ class Objectives(nn.Module):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.encoder, self.settings = encoder, encoder.settings
-        hidden, width = self.settings.hidden, self.settings.embedding
-        self.type_and_delta = nn.Linear(hidden, EVENT_TYPES + 1)
-        self.item_query = nn.Sequential(nn.Linear(hidden, width), Temperature())
-        self.url_query = nn.Sequential(nn.Linear(hidden, width), Temperature())
+        self.type_and_delta = nn.Linear(self.settings.hidden, EVENT_TYPES + 1)
+        self.item_query, self.url_query = self._query(), self._query()
+
+    @torch.no_grad()
+    def _query(self) -> nn.Sequential:
+        """It starts by undoing the encoder's widening, and so asks for things like those already met.
+
+        From a random start, the quickest way to a lower loss is to make all vectors alike, and they stay so.
+        """
+        narrow = nn.Linear(self.settings.hidden, self.settings.embedding)
+        narrow.weight.copy_(self.encoder.widen.weight.T * min(1, self.settings.embedding / self.settings.hidden))
+        narrow.bias.zero_()
+        return nn.Sequential(narrow, Temperature(self.settings.temperature))
+
+    @torch.no_grad()
+    def start_at_base_rates(self, sequences: Sequences) -> None:
+        """Otherwise every state is first pushed the same way, to supply these constants."""
+        shares = (np.bincount(sequences.kind, minlength=EVENT_TYPES) + 1) / len(sequences.kind)
+        self.type_and_delta.weight.zero_()
+        self.type_and_delta.bias.copy_(torch.tensor([*np.log(shares), sequences.elapsed[:, 0].mean(dtype=float)]))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tokens, settings, losses = batch.tokens, self.settings, {}
@@ -59,7 +75,8 @@ class Objectives(nn.Module):
         if settings.next_item and batch.items.total:  # NIP
             pairs = self._pairs(self.item_query, hidden, products, tokens.product, batch.items)
             counts = batch.item_counts[pairs[3]], batch.item_counts[pairs[4]]
-            losses["next_item"] = log_q_softmax(*pairs, *counts, batch.all_item_counts).sum() / batch.items.total
+            each = log_q_softmax(*pairs, *counts, batch.all_item_counts) if settings.log_q else sampled_softmax(*pairs)
+            losses["next_item"] = each.sum() / batch.items.total
         return losses
 
     @staticmethod
@@ -96,12 +113,9 @@ class Batches:
             column[column >= 0] for column in (self.sequences.product[following], self.sequences.url[following])
         )
         # Drawn from the whole batch, so that neither accumulation nor DDP changes them.
-        url_negatives = random.choice(urls, count) if len(urls) else urls
-        item_negatives = items
-        if len(items):
-            item_negatives = np.concatenate(
-                [random.choice(items, count), random.integers(len(self.counts) - 1, size=count)]
-            )
+        url_negatives, item_negatives = (random.choice(met, count) if len(met) else met for met in (urls, items))
+        if len(items) and self.settings.log_q:
+            item_negatives = np.concatenate([item_negatives, random.integers(len(self.counts) - 1, size=count)])
         starts, lengths = (column[self.runtime.rank :: self.runtime.processes] for column in (starts, lengths))
         for group in split_by_tokens(lengths, self.settings.micro_batch):
             packed = pack(self.sequences, starts[group], lengths[group], item_negatives, url_negatives)
@@ -134,5 +148,8 @@ def pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime)
 def _pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> Encoder:
     torch.manual_seed(runtime.seed)
     model = Objectives(Encoder(settings))
-    train(model, Batches(sequences, settings, runtime), settings, runtime)
+    model.start_at_base_rates(sequences)
+    quick = ("encoder.content.unified", "item_query.1", "url_query.1")
+    rates = dict.fromkeys(quick, settings.id_learning_rate or settings.learning_rate)
+    train(model, Batches(sequences, settings, runtime), settings, runtime, learning_rates=rates)
     return model.encoder

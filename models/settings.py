@@ -59,6 +59,9 @@ class SequenceSettings(Schedule):
     batch: int = 8192  # chunks
     micro_batch: int = 16_384  # tokens
     learning_rate: float = 1e-4
+    id_learning_rate: float = 0.0  # of the hashed table and the temperatures; 0 for `learning_rate`
+    id_deviation: float = 0.02  # of the hashed table's start
+    temperature: float = 0.1  # at the start
     warmup_steps: int = 3000
     layers: int = 20
     hidden: int = 1024
@@ -69,8 +72,10 @@ class SequenceSettings(Schedule):
     dropout: float = 0.1
     attention_dropout: float = 0.1
     negatives: int = 8192  # in-batch, and as many again drawn uniformly for items
+    log_q: bool = True  # without it, items take the URLs' loss, and vectors aren't spent on popularity
     positional_codes: bool = False  # a text table per position, in place of one for all 16
-    pooling: Literal["last", "mean", "recent"] = "last"  # of the latest chunk's states; see `encode`
+    pooling: Literal["last", "mean", "recent"] = "last"  # of the states; see `encode`
+    pooled_chunks: int = 1  # a client's latest
     next_type: bool = True
     time_delta: bool = True
     next_url: bool = True
@@ -81,6 +86,8 @@ class SequenceSettings(Schedule):
         super().__post_init__()
         if self.hidden % self.heads:
             raise ValueError(f"hidden must divide into {self.heads} heads; use a multiple of 64")
+        if not self.temperature:
+            raise ValueError("temperature can't be 0")
         if not (self.next_type or self.time_delta or self.next_url or self.next_item):
             raise ValueError("at least one objective must stay on")
 
@@ -95,9 +102,10 @@ class SequenceSettings(Schedule):
     def sized(self, scale: Scale) -> Self:
         if scale.size == "paper":
             return self if scale.gpu else replace(self, micro_batch=2048)
-        small = replace(
-            self, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="recent", cool_down=True
-        )
+        # In a short run an item is seen a few times and a matrix at every step, so ids must weigh and move more.
+        small = replace(self, learning_rate=5e-4, id_learning_rate=3e-2, id_deviation=0.2, temperature=0.5,
+                        log_q=False, max_chunks=32, attention_dropout=0.0, positional_codes=True, pooling="recent",
+                        pooled_chunks=4, cool_down=True)  # fmt: skip
         if scale.size == "tiny":
             return replace(small, steps=8, batch=16, learning_rate=3e-3, warmup_steps=2, layers=1, hidden=16,
                            embedding=8, table_rows=512, chunk=32, negatives=32)  # fmt: skip
@@ -114,7 +122,6 @@ class SequenceSettings(Schedule):
             steps=steps,
             batch=round(tokens_per_step / min(self.chunk, max(2, scale.examples / scale.clients))),
             micro_batch=65_536,
-            learning_rate=1e-3 if large else 4e-3,
             warmup_steps=steps // 20,
             layers=6 if large else 1 if shallow else 2,
             hidden=512 if large else 128,

@@ -157,22 +157,23 @@ def _marking_last(micro_batches: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
 
 
 def _optimizers(model: nn.Module, schedule: Schedule, rates: Mapping[str, float]) -> list[torch.optim.Optimizer]:
-    sparse = [module.weight for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse]
-    groups: dict[float, list[nn.Parameter]] = {}
+    tables = [module.weight for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse]
+    dense: dict[float, list[nn.Parameter]] = {}
+    sparse: dict[float, list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
-        if not any(parameter is table for table in sparse):
-            rate = next((rate for prefix, rate in rates.items() if name.startswith(prefix)), schedule.learning_rate)
-            groups.setdefault(rate, []).append(parameter)
-    dense = [{"params": parameters, "peak": rate} for rate, parameters in groups.items()]
-    optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(dense, weight_decay=schedule.weight_decay, fused=True)]
-    if sparse:
-        optimizers.append(torch.optim.SparseAdam([{"params": sparse, "peak": schedule.learning_rate}]))
-    return optimizers
+        rate = next((rate for prefix, rate in rates.items() if name.startswith(prefix)), schedule.learning_rate)
+        (sparse if any(parameter is table for table in tables) else dense).setdefault(rate, []).append(parameter)
+
+    def groups(by_rate: dict[float, list[nn.Parameter]]) -> list[dict[str, Any]]:
+        return [{"params": parameters, "peak": rate} for rate, parameters in by_rate.items()]
+
+    adam = torch.optim.AdamW(groups(dense), weight_decay=schedule.weight_decay, fused=True)
+    return [adam, torch.optim.SparseAdam(groups(sparse))] if sparse else [adam]
 
 
 def _update(model: nn.Module, optimizers: list[torch.optim.Optimizer], schedule: Schedule, step: int) -> None:
-    for optimizer in optimizers[1:]:
-        for table in optimizer.param_groups[0]["params"]:
+    for group in (group for optimizer in optimizers[1:] for group in optimizer.param_groups):
+        for table in group["params"]:
             if table.grad is not None and not table.grad.is_sparse:
                 table.grad = table.grad.to_sparse(1)
     gradients = []

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from tests.models.histories import SMALL, histories, timed
-from ubp_dagster.models.encoder import Encoder, Transformer, encode
+from ubp_dagster.models.encoder import INFERENCE_TOKENS, Encoder, Transformer, encode
 from ubp_dagster.models.packing import pack
 from ubp_dagster.models.settings import Scale, SequenceSettings
 
@@ -62,6 +62,14 @@ def test_recent_pooling_halves_an_events_weight_after_60_days():
     with torch.no_grad():
         expected = torch.tensor([0.25, 0.5, 1]) @ states(encoder, sequences, [0], [3]) / (1.75 * 16) ** 0.5
     np.testing.assert_allclose(encode(encoder, sequences)[0], expected, atol=1e-5)
+
+
+def test_mean_pooling_spans_the_latest_chunks_in_any_batches(monkeypatch):
+    monkeypatch.setitem(INFERENCE_TOKENS, "cpu", 8)
+    encoder, sequences = Encoder(replace(SMALL, pooling="mean", pooled_chunks=2)).eval(), histories([37, 19])
+    with torch.no_grad():
+        expected = [states(encoder, sequences, [5, 21], [16, 16]), states(encoder, sequences, [37, 40], [3, 16])]
+    np.testing.assert_allclose(encode(encoder, sequences), [own.mean(0).numpy() for own in expected], atol=1e-5)
 
 
 def test_context_features_are_the_calendar_and_both_elapsed_times():

@@ -68,22 +68,24 @@ def section_2_1_2(model, sequences, url_negatives, item_negatives):
                 s = [cosine(model.item_query[0](state), item) / model.item_query[1].log_tau.exp() for item in items]
                 others = [d for d in item_negatives if d != p]
                 q = [counts[d] / (sum(counts) - counts[p]) for d in others]
-                terms["next_item"].append(improved_log_q(s[p], [s[d] for d in others], q))
+                pair = s[p], [s[d] for d in others]
+                terms["next_item"].append(improved_log_q(*pair, q) if model.settings.log_q else sampled_softmax(*pair))
     return {name: mean(parts) for name, parts in terms.items()}
 
 
 @pytest.mark.parametrize(
     ("micro_batch", "most_logits"), [(1000, 1000), (8, 1000), (1000, 20)], ids=["whole", "accumulated", "in pieces"]
 )
-def test_the_encoders_four_losses(micro_batch, most_logits, monkeypatch):
+@pytest.mark.parametrize("log_q", [True, False])
+def test_the_encoders_four_losses(micro_batch, most_logits, log_q, monkeypatch):
     monkeypatch.setattr(softmax, "MOST_LOGITS", most_logits)
-    settings, sequences = replace(SMALL, micro_batch=micro_batch), histories()
+    settings, sequences = replace(SMALL, micro_batch=micro_batch, log_q=log_q), histories()
     model, batches = Objectives(Encoder(settings)), Batches(sequences, settings, Runtime())
-    whole = next(Batches(sequences, SMALL, Runtime())(0, np.random.default_rng(0)))
+    whole = next(Batches(sequences, replace(SMALL, log_q=log_q), Runtime())(0, np.random.default_rng(0)))
     # A batch numbers its own products and URLs from 1. Their hashes say which they are.
     items = [list(sequences.products.sku).index(sku) for sku in whole.tokens.products[0][whole.items.negatives - 1]]
     urls = [list(sequences.urls).index(url) for url in whole.tokens.urls[whole.urls.negatives - 1]]
-    assert (len(urls), len(items)) == (7, 14)
+    assert (len(urls), len(items)) == (7, 14 if log_q else 7)
     fast, slow = summed(model, batches(0, np.random.default_rng(0))), section_2_1_2(model, sequences, urls, items)
     for name in OBJECTIVES:
         assert_same_loss(model, fast[name], slow[name])

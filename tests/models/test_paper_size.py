@@ -18,7 +18,8 @@ PAPER = Scale("paper", examples=1000, clients=100)
 PUBLISHED = {
     SequenceSettings: {"layers": 20, "hidden": 1024, "embedding": 256, "table_rows": 524_288, "chunk": 256,
                        "dropout": 0.1, "attention_dropout": 0.1, "negatives": 8192, "steps": 10_000, "batch": 8192,
-                       "pooling": "last", "positional_codes": False},
+                       "pooling": "last", "pooled_chunks": 1, "positional_codes": False, "log_q": True,
+                       "id_learning_rate": 0.0},
     TwhinSettings: {"width": 256, "batch": 4096, "learning_rate": 1e-3, "dropout": 0.3, "other_clients": 500_000,
                     "item_rows": 1_000_000},
     DcnSettings: {"intervals": 64, "sub_intervals": 32, "negatives": 8192, "masked_share": 0.3, "steps": 25_000,

@@ -1,22 +1,43 @@
 """Models find the structure that was planted in their data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from scipy import optimize, sparse
 from sklearn.metrics import adjusted_rand_score
 
-from tests.models.histories import timed
+from tests.models.histories import histories, timed
 from ubp_dagster.models import dcn, macridvae, prone
+from ubp_dagster.models.encoder import encode
 from ubp_dagster.models.factorization import kmeans, nearest, unit
 from ubp_dagster.models.fold_in import fold_in
+from ubp_dagster.models.pretraining import pretrain
 from ubp_dagster.models.runtime import Runtime
-from ubp_dagster.models.settings import MacridSettings, ProneSettings
+from ubp_dagster.models.sequences import Products
+from ubp_dagster.models.settings import MacridSettings, ProneSettings, Scale, SequenceSettings
 from ubp_dagster.models.text import TextCoder
 
 
 def agreement(vectors, groups):
     return adjusted_rand_score(groups, nearest(vectors, kmeans(vectors, len(set(groups)), 0, starts=5)))
+
+
+def test_a_short_run_of_the_encoder_recovers_tastes():
+    """Four in five purchases come from the client's own quarter of 400 items, which no name or price gives away."""
+    random, taste = np.random.default_rng(0), np.arange(300) % 4
+    own = np.where(random.random((300, 30)) < 0.8, taste[:, None], random.integers(4, size=(300, 30))).ravel()
+    none, nothing = np.full(9000, -1), np.zeros(400, int)
+    products = Products(random.integers(1, 1 << 62, 400), nothing, nothing, np.full((400, 16), -1), nothing)
+    sequences = replace(histories([30] * 300), kind=none + 1, product=own + 4 * random.integers(100, size=9000),
+                        url=none, query=none, products=products, seconds=np.arange(9000), cutoff=9000)  # fmt: skip
+    settings = SequenceSettings().sized(Scale("auto", 9000, 300))
+    trained, untrained = (
+        agreement(unit(encode(pretrain(sequences, chosen, Runtime(quiet=True)), sequences)), taste)
+        for chosen in (settings, replace(settings, steps=0))
+    )
+    assert trained > 0.9 and untrained < 0.5
 
 
 def test_prone_recovers_communities_and_propagation_sharpens_them():
