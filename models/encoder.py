@@ -148,6 +148,8 @@ def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
         tokens = move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             hidden = encoder(tokens)[0].float()
+        if settings.pooling == "recent":
+            hidden += 1  # so that the vector's length, which a linear model can't read, is also a direction
         events = ranges(starts[group], lengths[group])
         clients, counts = np.unique(sequences.client[events], return_counts=True)
         weighted = hidden * torch.from_numpy(weights[events]).to(device)[:, None]

@@ -60,7 +60,7 @@ def test_recent_pooling_halves_an_events_weight_after_60_days():
     encoder, day = Encoder(replace(SMALL, pooling="recent")).eval(), 86_400
     sequences = replace(timed([19 * day, 139 * day, 199 * day]), cutoff=200 * day)
     with torch.no_grad():
-        expected = torch.tensor([0.25, 0.5, 1]) @ states(encoder, sequences, [0], [3]) / (1.75 * 16) ** 0.5
+        expected = torch.tensor([0.25, 0.5, 1]) @ (states(encoder, sequences, [0], [3]) + 1) / (1.75 * 16) ** 0.5
     np.testing.assert_allclose(encode(encoder, sequences)[0], expected, atol=1e-5)
 
 
