@@ -79,7 +79,8 @@ def main(data: str, last: int, seeds: int, presets: str, **options: Any) -> None
     means = {name: {task: Estimate.mean(run[task] for run in runs) for task in tasks} for name, runs in scores.items()}
     rows = [
         [name, *(f"{found[task].value:.4f}" for task in tasks),
-         interval((means["auto"]["mean"] - found["mean"]).interval(), "+") * (name != "auto"), f"{np.mean(times[name]):.0f}"]
+         interval((means["auto"]["mean"] - found["mean"]).interval(), "+") * (name != "auto"),
+         f"{np.mean(times[name]):.0f}"]
         for name, found in means.items()
     ]  # fmt: skip
     print(f"AUROC at {', '.join(map(str, days))}; `auto` over {seeds} seed(s)\n")

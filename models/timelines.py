@@ -30,7 +30,7 @@ class Timelines:
         return np.bincount(self.row[(self.age >= start) & (self.age < stop)], minlength=self.rows) > 0
 
     def rhythm(self, origin: int) -> np.ndarray:
-        """(rows, 5): seen at all, and logarithms of recency, tenure, the mean gap and how overdue it is. 0 if unseen."""
+        """(rows, 5): seen at all, and the logs of recency, tenure, the mean gap and overdueness. 0 if unseen."""
         counts = np.bincount(self.row[self.age >= origin], minlength=self.rows)
         seen, columns = np.flatnonzero(counts), np.zeros((self.rows, RHYTHM), np.float32)
         stop, count = self._offsets[seen + 1], counts[seen]

@@ -1,5 +1,6 @@
 """No leak, and repeatable. Each run has a home of its own, so that nothing is answered from the store."""
 
+import hashlib
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from tests.shops import ubp
 from ubp_dagster import api
+from ubp_dagster.assets import factory
 from ubp_dagster.blocks import past
 from ubp_dagster.blocks.registry import BLOCKS
 
@@ -24,7 +26,12 @@ def profile_bytes(events, folder, blocks):
 
 def files_of(out):
     names = ["client_ids.npy", "embeddings.npy", "features.parquet"]
-    return {name: (out / name).read_bytes() for name in names}
+    profiles, files = api.Profiles(out), {name: (out / name).read_bytes() for name in names}
+    # By block too, so that a failure names the one at fault.
+    blocks = {
+        it["name"]: profiles.embeddings[:, it["start"] : it["stop"]].tobytes() for it in profiles.manifest["blocks"]
+    }
+    return {name: hashlib.sha256(content).hexdigest() for name, content in (blocks | files).items()}
 
 
 def with_another_future(log):
@@ -53,6 +60,9 @@ def test_the_choice_of_blocks_sees_none_of_them_either(log, tmp_path):
 def test_a_planted_leak_is_noticed(log, tmp_path, monkeypatch):
     render = past.render
     monkeypatch.setattr(past, "render", lambda name, cutoff, **rest: render(name, cutoff=cutoff + timedelta(1), **rest))
+    with pytest.raises(Exception, match="time_boundary"):
+        profile_bytes(log, tmp_path / "checked", "rfm")
+    monkeypatch.setattr(factory, "checks_of", lambda step: ())
     assert profile_bytes(log, tmp_path / "a", "rfm") != profile_bytes(with_another_future(log), tmp_path / "b", "rfm")
 
 

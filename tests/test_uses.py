@@ -163,7 +163,8 @@ def test_csv_cells_cannot_run_as_formulas(tmp_path):
 
 
 @pytest.mark.parametrize("command", [
-    ["predict", "--task", "spend"], ["similar", "--client", "c7"], ["segments"], ["explain", "--client", "c7", "--task", "sku"],
+    ["predict", "--task", "spend"], ["similar", "--client", "c7"], ["segments"],
+    ["explain", "--client", "c7", "--task", "sku"],
 ])  # fmt: skip
 def test_each_command_writes_its_table(built, tmp_path, command):
     main([*command, str(built.folder), "--out", str(tmp_path / "table.parquet")])

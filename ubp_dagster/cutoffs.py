@@ -39,10 +39,11 @@ def why_unscored(reading: Reading, source: Path, cutoff: date, horizon: int) -> 
     if not reading.last_purchase_day:
         return "the data has no purchases"
     if cutoff + timedelta(2 * horizon - 1) > reading.last_purchase_day:
-        return f"scoring needs {2 * horizon} days after the cutoff, and the last purchase is on {reading.last_purchase_day}"
+        last = reading.last_purchase_day
+        return f"scoring needs {2 * horizon} days after the cutoff, and the last purchase is on {last}"
     if cutoff <= reading.first_day:
         days = (reading.last_purchase_day - reading.first_day).days + 1
-        return f"a backtest needs a history and then {2 * horizon} days, and the purchases span {days}. Try a shorter --horizon"
+        return f"a backtest needs over {2 * horizon} days, and the purchases span {days}. Try a shorter --horizon"
     return None
 
 

@@ -20,7 +20,10 @@ def fill(out: Path, version: str | None, write: Callable[[Path], None]) -> None:
         (out / OWN).mkdir(parents=True, exist_ok=True)
         with FileLock(out / OWN / "lock"):
             _finish(out)
-            if not version or _ledger(out) != {"version": version, "files": _statuses(out, list(_ledger(out)["files"]))}:
+            if not version or _ledger(out) != {
+                "version": version,
+                "files": _statuses(out, list(_ledger(out)["files"])),
+            }:
                 _stage(out, version, write)
                 _finish(out)
 

@@ -22,8 +22,8 @@ def serve(home: Home, dagster_port: int, mlflow_port: int, say: Callable[[str], 
     uri = tracking_uri(home)
     servers = {"Dagster": (dagster_port, ["dagster", "dev", "--module-name", "ubp_dagster.definitions"])}
     if not uri.startswith("http"):
-        servers["MLflow"] = mlflow_port, ["mlflow", "server", "--backend-store-uri", uri, "--workers", "1", "--no-serve-artifacts",
-                                          "--default-artifact-root", home.folder("mlflow/artifacts").as_uri()]  # fmt: skip
+        stores = ["--backend-store-uri", uri, "--default-artifact-root", home.folder("mlflow/artifacts").as_uri()]
+        servers["MLflow"] = mlflow_port, ["mlflow", "server", *stores, "--workers", "1", "--no-serve-artifacts"]
     for name, (port, _) in servers.items():
         if _listening(port):
             raise UserError(f"Port {port} is taken. Choose another with --{name.lower()}-port.")
@@ -42,7 +42,9 @@ def serve(home: Home, dagster_port: int, mlflow_port: int, say: Callable[[str], 
         for name, (port, arguments) in servers.items():
             log = running.enter_context((home.folder("logs") / f"{name.lower()}.log").open("w"))
             command = [sys.executable, "-m", *arguments, "--host", HOST, "--port", str(port)]
-            processes[name] = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=home.path, start_new_session=True)
+            processes[name] = subprocess.Popen(
+                command, stdout=log, stderr=log, env=environment, cwd=home.path, start_new_session=True
+            )
             running.callback(_stop, processes[name])
         announced = False
         while not (stopped := [name for name, process in processes.items() if process.poll() is not None]):

@@ -16,7 +16,9 @@ from ubp_dagster.studies import STUDIES
 from ubp_dagster.tracking import Tracker
 
 
-def ablate(data: "Data | None", study: str, *, seeds: int = 2, last: int = 2, **options: Unpack[Options]) -> dict[str, Any]:
+def ablate(
+    data: "Data | None", study: str, *, seeds: int = 2, last: int = 2, **options: Unpack[Options]
+) -> dict[str, Any]:
     """Each variant's scores, averaged over `seeds` seeds and the `last` cutoffs that can be scored."""
     if study not in STUDIES:
         raise UserError(f'There is no study "{study}". The studies are {", ".join(STUDIES)}.')
@@ -36,9 +38,19 @@ def ablate(data: "Data | None", study: str, *, seeds: int = 2, last: int = 2, **
         except _Unscored as reason:
             skipped[name] = str(reason)
             continue
-        estimates[name] = {task: Estimate.mean(run[task] for run in runs) for task in runs[0] if all(task in run for run in runs)}
-        tags = {"study": study, "variant": name, "cutoff": ",".join(map(str, days)), "seeds": seeds, "preset": changes["preset"]}
-        tracker.log(f"{study}: {name}", tags, {"metrics": {task: found.value for task, found in estimates[name].items()}})
+        estimates[name] = {
+            task: Estimate.mean(run[task] for run in runs) for task in runs[0] if all(task in run for run in runs)
+        }
+        tags = {
+            "study": study,
+            "variant": name,
+            "cutoff": ",".join(map(str, days)),
+            "seeds": seeds,
+            "preset": changes["preset"],
+        }
+        tracker.log(
+            f"{study}: {name}", tags, {"metrics": {task: found.value for task, found in estimates[name].items()}}
+        )
     if not estimates:
         raise UserError(f"No variant of `{study}` can be scored: {next(iter(skipped.values()))}.")
     first = next(iter(estimates.values()))
@@ -48,7 +60,8 @@ def ablate(data: "Data | None", study: str, *, seeds: int = 2, last: int = 2, **
         "seeds": seeds,
         "simulated": reading.simulated,
         "variants": {
-            name: {task: found.interval() for task, found in tasks.items()} | {"change": (tasks["mean"] - first["mean"]).interval()}
+            name: {task: found.interval() for task, found in tasks.items()}
+            | {"change": (tasks["mean"] - first["mean"]).interval()}
             for name, tasks in estimates.items()
         },
         "skipped": skipped,

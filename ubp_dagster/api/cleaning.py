@@ -47,7 +47,9 @@ def unused(keep: int | None = None, *, home: str | Path | None = None) -> Unused
     for folder in sorted(place.path.glob("results/*/")) + sorted(place.path.glob("drafts/*/")):
         if folder.parent.name == "drafts" or folder.name not in used:
             result = Store(place).find(folder.name) if folder.parent.name == "results" else None
-            what = " ".join(result.facts.get(key, "") for key in ("asset", "cutoff")).strip() if result else "unfinished"
+            what = (
+                " ".join(result.facts.get(key, "") for key in ("asset", "cutoff")).strip() if result else "unfinished"
+            )
             folders[folder] = what, sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     return Unused(place, dropped, folders)
 

@@ -40,7 +40,8 @@ def evaluate(
     for name, profiles in ours.items():
         if profiles.cutoff > day:
             raise UserError(
-                f"{name} is the profile at {profiles.cutoff}, so it has seen the purchases after {day} that it would be scored on.\n"
+                f"{name} is the profile at {profiles.cutoff}, so it has seen the purchases after {day}"
+                " that it would be scored on.\n"
                 f"Build one to score with `ubp run --cutoff {day}`."
             )
     if reason := pipeline.why_unscored(day):

@@ -31,7 +31,12 @@ class LookAlikes:
         texts = np.array([str(client) for client in clients])
         wanted = texts
         if self.ids.dtype.kind == "i":
-            wanted = np.array([int(text) if text.lstrip("-").isdecimal() and len(text) < 20 and abs(int(text)) < 2**63 else 0 for text in texts])
+            wanted = np.array(
+                [
+                    int(text) if text.lstrip("-").isdecimal() and len(text) < 20 and abs(int(text)) < 2**63 else 0
+                    for text in texts
+                ]
+            )
         rows = self._order[np.searchsorted(self.ids, wanted, sorter=self._order).clip(max=len(self.ids) - 1)]
         return np.where(self.ids[rows].astype(str) == texts, rows, -1)
 
@@ -40,7 +45,10 @@ class LookAlikes:
         clients = [clients] if isinstance(clients, int | str | np.integer) else list(clients)
         seeds = np.unique(self.rows_of(clients)) if clients else np.empty(0, int)
         if not len(seeds := seeds[seeds >= 0]):
-            raise UserError(f"{self.folder} has no profile for " + (f'client "{clients[0]}".' if len(clients) == 1 else "any of the seeds."))
+            raise UserError(
+                f"{self.folder} has no profile for "
+                + (f'client "{clients[0]}".' if len(clients) == 1 else "any of the seeds.")
+            )
         query = unit(directions(self.embeddings[seeds]).mean(0, keepdims=True))
         (cosines,), (rows,) = self._index.search(query, top + len(seeds))
         kept = np.flatnonzero(~np.isin(rows, seeds) & (rows >= 0))[:top]
@@ -57,6 +65,8 @@ class LookAlikes:
             return ListIndex.load(Store(home).make(fingerprint, build).folder / INDEX)
 
 
-def similar(folder: str | Path, clients: int | str | Sequence[int | str], top: int = 10, *, home: str | Path | None = None) -> pa.Table:
+def similar(
+    folder: str | Path, clients: int | str | Sequence[int | str], top: int = 10, *, home: str | Path | None = None
+) -> pa.Table:
     """The `top` clients most like one client, or like a list of seeds."""
     return LookAlikes(folder, home).of(clients, top)

@@ -7,6 +7,7 @@ NaN in a row means "unknown for this client", and is imputed when blocks are fus
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ TRAINING_EVENTS = 12_000_000  # unless the size is `paper`, a larger history is 
 
 class Embedded(NamedTuple):
     values: np.ndarray  # (clients, width), float32
-    columns: dict[str, str] = {}
+    columns: Mapping[str, str] = MappingProxyType({})  # name -> description, for statistics
 
 
 Embed = Callable[[History], Embedded]

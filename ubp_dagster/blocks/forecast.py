@@ -49,7 +49,8 @@ class Witness:
         state = load_state(pair_model)
         if LEFT_OUT in state:
             raise UserError(
-                f"Predictions need purchases from before the last two horizons. Until then, {state[LEFT_OUT]}.\nTry a shorter --horizon."
+                f"Predictions need purchases from before the last two horizons. Until then, {state[LEFT_OUT]}.\n"
+                "Try a shorter --horizon."
             )
         return cls(fitted, Scorer(state, device))
 

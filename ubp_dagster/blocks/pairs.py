@@ -36,9 +36,15 @@ def target_arrays(targets: pa.Table) -> Targets:
 
 
 def activity_of(history: History, state: State, targets: Targets) -> Activity:
-    numbered = state["targets"].select(["family", "id"]).append_column("target", pa.array(np.arange(len(targets.family))))
+    numbered = (
+        state["targets"].select(["family", "id"]).append_column("target", pa.array(np.arange(len(targets.family))))
+    )
     days = _columns(history.select("pairs/client_days.sql", kinds=(*KINDS, REFUND), days=REMEMBERED_DAYS))
-    met = _columns(history.select("pairs/pair_days.sql", {"pair_targets": numbered}, kinds=state["pair_kinds"], days=REMEMBERED_DAYS))
+    met = _columns(
+        history.select(
+            "pairs/pair_days.sql", {"pair_targets": numbered}, kinds=state["pair_kinds"], days=REMEMBERED_DAYS
+        )
+    )
     starts = np.ones(len(met["client"]), bool)
     starts[1:] = (np.diff(met["client"]) != 0) | (np.diff(met["target"]) != 0)
     pair, pairs = np.cumsum(starts, dtype=np.int32) - 1, int(starts.sum())
@@ -46,7 +52,11 @@ def activity_of(history: History, state: State, targets: Targets) -> Activity:
         history.clients,
         targets,
         [
-            (Timelines(history.clients, days["client"][own], days["age_days"][own]), days["events"][own], days["amount"][own])
+            (
+                Timelines(history.clients, days["client"][own], days["age_days"][own]),
+                days["events"][own],
+                days["amount"][own],
+            )
             for own in (days["kind"] == (*KINDS, REFUND).index(kind) for kind in state["kinds"])
         ],
         met["client"][starts],

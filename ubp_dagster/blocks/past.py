@@ -28,7 +28,12 @@ class Past:
 
     @classmethod
     def cut(
-        cls, db: Connection, cutoff: date, listed: np.ndarray | None = None, others_kinds: tuple[str, ...] = (), copied: bool = False
+        cls,
+        db: Connection,
+        cutoff: date,
+        listed: np.ndarray | None = None,
+        others_kinds: tuple[str, ...] = (),
+        copied: bool = False,
     ) -> "Past":
         """From `db`'s `events`. With `listed`, those clients are profiled, and the others keep only `others_kinds`.
 

@@ -48,7 +48,9 @@ sizing = _together(
     click.option("--set", metavar="KEY=VALUE", multiple=True, callback=_pairs, help="Any setting: sequence.layers=4."),
 )
 modelling = _together(
-    click.option("--preset", type=click.Choice(["auto", "ambitious", "uec"]), help="Blocks and fusion. [default: auto]"),
+    click.option(
+        "--preset", type=click.Choice(["auto", "ambitious", "uec"]), help="Blocks and fusion. [default: auto]"
+    ),
     click.option("--blocks", metavar="A,B", help="The profile's blocks, in place of the preset's."),
     sizing,
 )

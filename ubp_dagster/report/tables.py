@@ -99,10 +99,19 @@ def ablation_text(study: Mapping[str, Any]) -> str:
     first = next(iter(study["variants"]))
     tasks = [task for task in study["variants"][first] if task not in ("mean", "change", SPEND)]
     rows = [
-        [name, *(f"{found[task]['value']:.4f}" for task in tasks), interval(found["mean"]), interval(found["change"], "+") * (name != first)]
+        [
+            name,
+            *(f"{found[task]['value']:.4f}" for task in tasks),
+            interval(found["mean"]),
+            interval(found["change"], "+") * (name != first),
+        ]
         for name, found in study["variants"].items()
     ]
-    lines = [study["title"], f"AUROC over {study['seeds']} seed(s) at {', '.join(study['cutoffs'])}; 95% intervals over clients", ""]
+    lines = [
+        study["title"],
+        f"AUROC over {study['seeds']} seed(s) at {', '.join(study['cutoffs'])}; 95% intervals over clients",
+        "",
+    ]
     lines += [table(rows, ["variant", *map(short, tasks), "mean", "against the first"], "github"), ""]
     lines += [f"{name} is skipped: {reason}." for name, reason in study["skipped"].items()]
     return "\n".join(lines + [SIMULATED] * study["simulated"]).rstrip()

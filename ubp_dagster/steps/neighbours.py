@@ -20,7 +20,11 @@ def list_neighbours(job: Job) -> Facts:
         cosines, rows = index.search(directions(embeddings[shard]), NEIGHBOURS + 1)
         other = (rows != np.arange(shard.start, shard.stop)[:, None]) & (rows >= 0)
         other &= other.cumsum(1) <= NEIGHBOURS
-        columns = {"client_id": ids[shard].repeat(other.sum(1)), "neighbour_id": ids[rows[other]], "similarity": cosines[other]}
+        columns = {
+            "client_id": ids[shard].repeat(other.sum(1)),
+            "neighbour_id": ids[rows[other]],
+            "similarity": cosines[other],
+        }
         tables.append(pa.table(columns))
     pq.write_table(table := pa.concat_tables(tables), job.folder / "neighbours.parquet")
     return {"rows": len(table)}
