@@ -41,6 +41,7 @@ BLOCKS = {
             "A causal transformer's reading of the latest events",
             settings=sizes.SequenceSettings,
             torch=True,
+            auto_weight=0.7,
         ),
         Block(
             "twhin",
