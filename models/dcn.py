@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ubp_dagster.models.ragged import batches
+from ubp_dagster.models.factorization import right_singular_vectors
+from ubp_dagster.models.ragged import batches, sample
 from ubp_dagster.models.runtime import Runtime
 from ubp_dagster.models.settings import DcnSettings
 from ubp_dagster.models.softmax import Temperature, sampled_softmax
@@ -17,7 +18,8 @@ from ubp_dagster.models.training import epochs, train
 
 RANKS = (64, 32, 32)
 DENSE_LAYERS, DENSE_WIDTH = 4, 64
-PROJECTED, NUMERIC_WIDTH = 64, 2
+PROJECTION_WIDTH, PROJECTED, NUMERIC_WIDTH = 128, 64, 2
+LEVELLED_AXES = 8
 
 
 def quantile_edges(features: np.ndarray, intervals: int) -> np.ndarray:
@@ -57,7 +59,11 @@ class Dcn(nn.Module):
         super().__init__()
         self.settings, self.label_counts = settings, [1, skus, categories]
         self.ids_per_feature = settings.intervals * settings.sub_intervals + 1
-        self.projection = nn.Sequential(nn.Linear(sequence_width, 128), nn.RMSNorm(128), nn.Linear(128, PROJECTED))
+        self.projection = nn.Sequential(
+            nn.Linear(sequence_width, PROJECTION_WIDTH),
+            nn.RMSNorm(PROJECTION_WIDTH),
+            nn.Linear(PROJECTION_WIDTH, PROJECTED),
+        )
         self.numeric = nn.Embedding(features * self.ids_per_feature, NUMERIC_WIDTH)
         width = PROJECTED + NUMERIC_WIDTH * features
         self.cross_down = nn.ModuleList(nn.Linear(width, rank, bias=False) for rank in RANKS)  # V
@@ -91,7 +97,7 @@ class Dcn(nn.Module):
             self.logits(self.embed(batch.ids, batch.sequence)), batch.labels, reduction="none"
         )
         churn, sku, category = errors.split(self.label_counts, dim=1)
-        losses = {"churn": (churn[:, 0] * batch.buyer).sum() / max(buyers, 1)}
+        losses = {"churn": self.settings.churn_weight * (churn[:, 0] * batch.buyer).sum() / max(buyers, 1)}
         losses |= {
             name: part.mean(1).sum() / clients for name, part in (("sku", sku), ("category", category)) if part.numel()
         }
@@ -138,9 +144,31 @@ def fit(model: Dcn, examples: Examples, runtime: Runtime) -> None:
     with torch.no_grad():
         model.numeric.weight.copy_(torch.from_numpy(_ordered_start(examples.ids, model.ids_per_feature)))
         model.heads.bias.copy_(torch.logit(torch.from_numpy(examples.labels.mean(0)), eps=1e-4))
+    _principal_start(model.projection, examples.views[0], runtime.seed)
     rows = epochs(len(examples.ids), settings.batch, runtime.seed)
     rates = {"numeric": settings.numeric_learning_rate, "cross": settings.cross_learning_rate}
     train(model, lambda step, _: examples.batch(rows(step), settings), settings, runtime, learning_rates=rates)
+
+
+def _principal_start(projection: nn.Sequential, sequence: np.ndarray, seed: int) -> None:
+    """The projection starts as the embedding's principal components, the strongest ones levelled.
+
+    A random one passes on little but the embedding's mean and the client's activity, which the features have too.
+    Tastes are in the weaker directions.
+    """
+    rows = sequence[sample(len(sequence), 20_000)].astype(np.float32)
+    centre = rows.mean(0)
+    axes, spreads = right_singular_vectors((rows - centre) / len(rows) ** 0.5, PROJECTION_WIDTH, seed)
+    floor = min(spreads[spreads > 0][: LEVELLED_AXES + 1], default=1)
+    first = torch.from_numpy(axes / spreads.clip(min=floor)).T
+    last = 1.6 * torch.eye(PROJECTED, PROJECTION_WIDTH)  # about as much variance as all the features together
+    start = {
+        "0.weight": first,
+        "0.bias": -first @ torch.from_numpy(centre),
+        "2.weight": last,
+        "2.bias": torch.zeros(PROJECTED),
+    }
+    projection.load_state_dict(start, strict=False)
 
 
 def _ordered_start(ids: np.ndarray, count: int) -> np.ndarray:

@@ -167,6 +167,7 @@ class DcnSettings(Schedule):
     negatives: int = 8192
     contrastive: bool = True
     contrastive_weight: float = 1.0
+    churn_weight: float = 1.0
     masked_share: float = 0.3
     input_dropout: float = 0.0
 
@@ -176,9 +177,22 @@ class DcnSettings(Schedule):
         if scale.size == "tiny":
             return replace(self, steps=8, batch=64, negatives=64, intervals=8, sub_intervals=2)
         batch = 256 if scale.examples < 50_000 else 1024
-        seen = min(30 * scale.examples, (20_000 if scale.gpu else 2000) * math.sqrt(scale.examples))
-        return replace(self, steps=max(50, round(seen / batch)), batch=batch, negatives=batch, cool_down=True,
-                       contrastive_weight=0.01, input_dropout=0.3)  # fmt: skip
+        seen = min(8 * scale.examples, (20_000 if scale.gpu else 2000) * math.sqrt(scale.examples))
+        # These two groups hold nearly all the parameters, and soon memorize a few thousand clients' labels.
+        trust = min(1.0, math.sqrt(scale.examples / 50_000))
+        return replace(
+            self,
+            steps=max(50, round(seen / batch)),
+            batch=batch,
+            negatives=batch,
+            cool_down=True,
+            numeric_learning_rate=trust * self.numeric_learning_rate,
+            cross_learning_rate=trust * self.cross_learning_rate,
+            input_dropout=0.5,
+            # The item and category losses are means over rare labels, which either of these would drown.
+            contrastive_weight=0.001,
+            churn_weight=0.1,
+        )
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ PUBLISHED = {
                     "item_rows": 1_000_000},
     DcnSettings: {"intervals": 64, "sub_intervals": 32, "negatives": 8192, "masked_share": 0.3, "steps": 25_000,
                   "batch": 16_384, "numeric_learning_rate": 2e-4, "cross_learning_rate": 5e-4, "learning_rate": 1e-3,
-                  "contrastive_weight": 1.0, "input_dropout": 0.0},
+                  "contrastive_weight": 1.0, "churn_weight": 1.0, "input_dropout": 0.0},
     MacridSettings: {"concepts": 10, "width": 32},
 }  # fmt: skip
 
