@@ -18,7 +18,7 @@ from ubp_dagster import api, launching
 from ubp_dagster.home import Home
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=45_000)
 
 
 def free_port():
@@ -56,7 +56,7 @@ def page(request):
         closed = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=closed)
         page = browser.new_page(viewport={"width": 1500, "height": 950})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(45_000)
         yield page
         if folder := os.environ.get("UBP_SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{request.node.name}.png"), full_page=True)
@@ -70,7 +70,7 @@ def test_the_report(page, project):
 
 def test_the_lineage_graph(page, addresses):
     page.goto(f"{addresses['Dagster']}/assets/dcn_model?view=lineage&lineageScope=neighbors")
-    expect(page.get_by_text("early_sequence_model").first).to_be_visible()
+    expect(page.get_by_text("early_sequence", exact=True).first).to_be_visible()
 
 
 def test_a_materialization(page, addresses):

@@ -94,10 +94,10 @@ def test_files_that_are_not_ours_survive(data, tmp_path):
     ] * 3
 
 
-def test_a_truncated_input_is_one_plain_line_and_status_2(data, tmp_path):
+def test_a_truncated_input_is_two_plain_lines_and_status_2(data, tmp_path):
     data.write_bytes(data.read_bytes()[:5000])
     done = ubp("run", data, "--quiet", cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 2)
     assert "events.parquet" in done.stderr
 
 

@@ -3,7 +3,11 @@ with bought as (
     select distinct
         segment,
         client,
-        coalesce(category, if(regexp_matches(name, {{ codes | literal }}), null, name), item) as label
+        coalesce(
+            regexp_replace(category, '^\d+$', 'category \0'),
+            if(regexp_matches(name, {{ codes | literal }}), null, name),
+            'item ' || item
+        ) as label
     from history
     join members using (client)
     where label is not null
