@@ -139,7 +139,7 @@ class Batches:
 
 
 def pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime) -> Encoder:
-    chunks = min(settings.batch, np.sum(sequences.chunks(settings.chunk, settings.max_chunks)[1] > 1))
+    chunks = min(settings.batch, int(np.sum(sequences.chunks(settings.chunk, settings.max_chunks)[1] > 1)))
     if chunks < settings.processes:
         raise UserError(f"{runtime.name}: {settings.processes} processes can't share a batch of {chunks}. Use fewer.")
     return in_processes(partial(_pretrain, sequences, settings), settings.processes, runtime)

@@ -4,11 +4,14 @@ import math
 import os
 import socket
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import reduce
 from itertools import chain, pairwise
+from operator import add
 from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
@@ -30,7 +33,8 @@ PEER_TIMEOUT = timedelta(minutes=5)
 Result = TypeVar("Result")
 
 # A process's micro-batches for one step. Their losses are already weighted so that, over all
-# processes, they sum to the batch's.
+# processes, they sum to the batch's. They are made a step early, in a thread, so they
+# may depend on neither the model nor torch's generator.
 Batches = Callable[[int, np.random.Generator], Iterable[Any]]
 
 
@@ -56,17 +60,22 @@ def train(
     forward = fabric.setup_module(replica or model)
     checkpoint = _Checkpoint(runtime.checkpoint, model, optimizers)
     report_every = math.ceil(schedule.steps / CURVE_POINTS)
-    with _repeatable(runtime):
-        for step in runtime.progress(range(checkpoint.resume(), schedule.steps), "step"):
-            # Seeded per step, so that a resumed run repeats an undisturbed one.
-            random = np.random.default_rng([runtime.seed, step])
-            torch.manual_seed(int(random.integers(1 << 62)) + runtime.rank)
+
+    def prepare(step: int) -> tuple[int, list[Any]]:
+        # Seeded per step, so that a resumed run repeats an undisturbed one.
+        random = np.random.default_rng([runtime.seed, step])
+        return int(random.integers(1 << 62)) + runtime.rank, list(batches(step, random))
+
+    steps = range(checkpoint.resume(), schedule.steps)
+    with _repeatable(runtime), closing(_one_ahead(prepare, steps)) as prepared:
+        for step, (seed, micro_batches) in zip(runtime.progress(steps, "step"), prepared, strict=True):
+            torch.manual_seed(seed)
             totals: dict[str, torch.Tensor] = {}
-            for micro_batch, last in _marking_last(batches(step, random)):
-                with replica.no_sync() if replica and not last else nullcontext():
+            for count, micro_batch in enumerate(micro_batches, 1):
+                with replica.no_sync() if replica and count < len(micro_batches) else nullcontext():
                     losses = forward(fabric.to_device(micro_batch))
                     if losses:
-                        fabric.backward(runtime.processes * sum(losses.values()))  # DDP averages; these add up
+                        fabric.backward(runtime.processes * reduce(add, losses.values()))  # DDP averages; these add up
                 totals |= {name: totals.get(name, 0) + loss.detach() for name, loss in losses.items()}
             _update(model, optimizers, schedule, step)
             if step % report_every == 0 or step == schedule.steps - 1:
@@ -152,8 +161,11 @@ def _replicate(model: nn.Module) -> DistributedDataParallel:
     return DistributedDataParallel(model, find_unused_parameters=True)  # a shop may have no URLs, say
 
 
-def _marking_last(micro_batches: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
-    return ((current, following is None) for current, following in pairwise(chain(micro_batches, [None])))
+def _one_ahead(prepare: Callable[[int], Result], steps: range) -> Generator[Result, None, None]:
+    """Prepares the next step in a thread while the device works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        submitted = (thread.submit(prepare, step) for step in steps)
+        yield from (current.result() for current, _ in pairwise(chain(submitted, [None])) if current)
 
 
 def _optimizers(model: nn.Module, schedule: Schedule, rates: Mapping[str, float]) -> list[torch.optim.Optimizer]:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from threading import Event
 
 import numpy as np
 import pytest
@@ -80,6 +81,20 @@ def test_micro_batches_add_up_before_the_norm_is_clipped():
 
     seen = gradients_during(partial(training.train, Slope(), batches, Schedule(steps=2), Runtime(quiet=True)))
     assert seen == pytest.approx([0.6, 0.8, 0.3, 0.4], rel=1e-5)
+
+
+def test_the_next_steps_batch_is_made_while_this_step_runs():
+    asked, waits = [Event() for _ in range(3)], []
+
+    def batches(step, random):
+        asked[step].set()
+        return [torch.ones(2)]
+
+    def after_step(step):
+        waits.extend(event.wait(5) for event in asked[step + 1 : step + 2])
+
+    training.train(Slope(), batches, Schedule(steps=3), Runtime(quiet=True), after_step=after_step)
+    assert waits == [True, True]
 
 
 def test_each_group_moves_at_its_own_rate():

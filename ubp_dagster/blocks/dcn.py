@@ -45,7 +45,7 @@ def fit(fitting: Fitting) -> State:
     targets = early.catalog.targets
     shape = [features.shape[1], examples.views.shape[2], len(targets["sku"]["ids"]), len(targets["category"]["ids"])]
     torch.manual_seed(fitting.runtime.seed)
-    model = dcn.Dcn(*shape, settings=settings)
+    model = _model(shape, settings)
     dcn.fit(model, examples, fitting.runtime)
     return {"settings": asdict(settings), "shape": shape, "edges": edges, "weights": weights(model),
             "early_catalog": early.catalog.state(), **fitting.states}  # fmt: skip
@@ -53,7 +53,7 @@ def fit(fitting: Fitting) -> State:
 
 def embedder(state: State, device: str) -> Embed:
     settings, catalog = DcnSettings(**state["settings"]), Catalog.load(state["early_catalog"])
-    model, encoder = dcn.Dcn(*state["shape"], settings=settings), load_encoder(state["early_sequence"], device)
+    model, encoder = _model(state["shape"], settings), load_encoder(state["early_sequence"], device)
     restore(model, state["weights"], device)
     tables = [
         block.embedder(state[name], device)
@@ -68,6 +68,11 @@ def embedder(state: State, device: str) -> Embed:
         return Embedded(dcn.embed(model, ids, np.nan_to_num(encode(encoder, sequences_of(history)))))
 
     return embed
+
+
+def _model(shape: list[int], settings: DcnSettings) -> dcn.Dcn:
+    features, sequence_width, skus, categories = shape
+    return dcn.Dcn(features, sequence_width, skus, categories, settings)
 
 
 def _training_rows(fitting: Fitting, early: History) -> np.ndarray:
