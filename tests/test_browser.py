@@ -94,8 +94,8 @@ def test_a_backfill_from_the_ui(page, addresses, project):
 
 def test_comparing_two_runs(page, addresses):
     page.goto(addresses["MLflow"])
-    rows = page.locator(".ag-row", has_text="sequence_model")
+    rows = page.locator(".ag-row", has_text="sequence")
     for index in range(2):
-        rows.nth(index).locator("input[type=checkbox]").check()
+        rows.nth(index).locator("input[type=checkbox]").first.check()
     page.get_by_role("button", name="Compare").click()
     expect(page.get_by_text("Comparing 2 Runs")).to_be_visible()

@@ -6,7 +6,7 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from tests.shops import QUICK
+from tests.shops import QUICK, stored
 from ubp_dagster import api, launching
 from ubp_dagster.assets.project import project_definitions
 from ubp_dagster.config import Config
@@ -64,6 +64,17 @@ def test_a_new_day_is_embedded_with_the_last_model_until_that_is_old(project, lo
     assert built_by(refresh(*project)) == {"events", "history", "daily_profile"}
     log[log.timestamp >= "2024-03-02"].to_parquet(tmp_path / "daily/third.parquet")
     assert {"rfm_model", "profile", "daily_profile"} <= built_by(refresh(*project))
+
+
+def test_the_ui_reuses_what_the_command_line_built(project, tmp_path):
+    definitions, instance = project
+    before = stored(tmp_path / "home")
+    assert (
+        definitions.resolve_job_def("build_cutoff")
+        .execute_in_process(instance=instance, partition_key="2024-03-01")
+        .success
+    )
+    assert stored(tmp_path / "home") == before
 
 
 def test_drift_warns_and_does_not_block(project, log, tmp_path):
