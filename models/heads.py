@@ -39,11 +39,11 @@ class Head:
         moments = [ridge.Moments.of(profiles[own] - centre, missed[own, None]) for own in held]
         total, unseen = reduce(add, moments), np.zeros((len(labels), 1))
         for own, part in zip(held, moments, strict=True):
-            unseen[own] = ridge.fit(total - part, [slice(1)]).deviations(profiles[own] - centre)
+            unseen[own] = ridge.fit(total - part).deviations(profiles[own] - centre)
         joint_bias, joint = glm(link, np.hstack([anchors, unseen]), labels)
         if joint[-1] <= 0:
             return cls(link, bias, weights, np.zeros_like(centre), centre)
-        of_profile = ridge.fit(total, [slice(1)]).weights[:, 0] * np.float32(joint[-1])
+        of_profile = ridge.fit(total).weights[:, 0] * np.float32(joint[-1])
         return cls(link, joint_bias, joint[:-1], of_profile, centre)
 
     def __call__(self, anchors: np.ndarray, profiles: np.ndarray) -> np.ndarray:

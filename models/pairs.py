@@ -50,7 +50,7 @@ class Snapshot:
         for days, events, amounts in activity.days:
             parts += [np.log1p(days.decayed(origin)), days.rhythm(origin), np.log1p(days.decayed(origin, events))]
             parts += [np.log1p(days.decayed(origin, amounts, DECAYS[[RECENT, LASTING]]))]
-        self.known = np.logical_or.reduce([days.between(origin, 1 << 30) for days, _, _ in activity.days])
+        self.known: np.ndarray = np.logical_or.reduce([days.between(origin, 1 << 30) for days, _, _ in activity.days])
         self.counts = [days.decayed(origin) for days, _ in activity.pair_days]
         (purchases, lines), bought = activity.pair_days[0], self.counts[0]
         buying_days = activity.days[0][0].decayed(origin)[activity.client]

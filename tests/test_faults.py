@@ -17,7 +17,7 @@ from ubp_dagster.cli import main
 from ubp_dagster.home import Home
 from ubp_dagster.steps import reading
 
-FLAGS = ["--blocks", "rfm,sequence", "--size", "tiny", "--no-evaluate", "--set", "sequence.steps=300"]
+FLAGS = ["--blocks", "rfm,sequence", "--size", "tiny", "--no-evaluate", "--set", "sequence.steps=100"]
 
 
 @pytest.fixture

@@ -49,11 +49,7 @@ def serve(home: Home, dagster_port: int, mlflow_port: int, say: Callable[[str], 
         announced = False
         while not (stopped := [name for name, process in processes.items() if process.poll() is not None]):
             if not announced and (announced := all(_listening(port) for port, _ in servers.values())):
-                mlflow = (
-                    f"http://{HOST}:{mlflow_port}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-                    if experiment
-                    else uri
-                )
+                mlflow = f"http://{HOST}:{mlflow_port}/#/experiments/{experiment}/runs" if experiment else uri
                 say(f"Dagster  http://{HOST}:{dagster_port}\nMLflow   {mlflow}\nCtrl-C stops both.")
             time.sleep(0.3)
         raise UserError(f"{stopped[0]} stopped. Its log is {home.path / 'logs' / stopped[0].lower()}.log.")
