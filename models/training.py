@@ -69,7 +69,8 @@ def train(
     steps = range(checkpoint.resume(), schedule.steps)
     with _repeatable(runtime), closing(_one_ahead(prepare, steps)) as prepared:
         for step, (seed, micro_batches) in zip(runtime.progress(steps, "step"), prepared, strict=True):
-            torch.manual_seed(seed)
+            # Not torch.manual_seed, which records a stack trace for each absent kind of device.
+            (torch.cuda.manual_seed if runtime.gpu else torch.default_generator.manual_seed)(seed)
             totals: dict[str, torch.Tensor] = {}
             for count, micro_batch in enumerate(micro_batches, 1):
                 with replica.no_sync() if replica and count < len(micro_batches) else nullcontext():

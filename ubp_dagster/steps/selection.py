@@ -7,7 +7,7 @@ so a default gives way only to a choice that gains more than twice its own stand
 import numpy as np
 
 from ubp_dagster.blocks.history import History
-from ubp_dagster.blocks.outcomes import Outcomes, has_bought, positions
+from ubp_dagster.blocks.outcomes import Outcomes, positions
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.evaluation.intervals import Estimate
 from ubp_dagster.evaluation.linear import Probe
@@ -81,12 +81,11 @@ def _tasks(history: History, early: History, horizon: int) -> list[Task]:
     outcomes, everyone = Outcomes.of(history, horizon).take(positions(early.ids, history.ids)), np.arange(early.clients)
     listed = {name: target["ids"] for name, target in early.catalog.targets.items()}
     others = [item for item in outcomes.most_bought("item", 200) if item not in listed["sku"]][:100]
-    buyers = np.flatnonzero(has_bought(early))
     labels = {
-        "churn": (buyers, ~outcomes.bought()[buyers, None]),
-        "category": (everyone, outcomes.bought_among("category", listed["category"])),
-        "sku": (everyone, outcomes.bought_among("item", listed["sku"])),
-        "others": (everyone, outcomes.bought_among("item", others)),
+        "purchase": outcomes.bought()[:, None],
+        "category": outcomes.bought_among("category", listed["category"]),
+        "sku": outcomes.bought_among("item", listed["sku"]),
+        "others": outcomes.bought_among("item", others),
     }
-    common = {name: (rows, table[:, enough_of_each(table)]) for name, (rows, table) in labels.items()}
-    return [Task(name, rows, table, table) for name, (rows, table) in common.items() if table.size]
+    common = {name: table[:, enough_of_each(table)] for name, table in labels.items()}
+    return [Task(name, everyone, table, table) for name, table in common.items() if table.size]
