@@ -96,7 +96,7 @@ def run(
 
 
 def demo(out: str | Path = "demo", **options: Unpack[Options]) -> Profiles:
-    """`run` on a simulated shop."""
+    """`run` on a simulated shop, at the last cutoff that can be scored."""
     from ubp_dagster.simulation import simulate
 
     home = Home.at(options.get("home"))
@@ -104,7 +104,8 @@ def demo(out: str | Path = "demo", **options: Unpack[Options]) -> Profiles:
         shop = home.path / "simulated-shop"
         if not (shop / "SIMULATED").exists():  # it is written last
             simulate(shop)
-    return run(shop, out, **options)
+    launching.read(pipeline := open_pipeline(shop, **options))
+    return run(shop, out, cutoff=pipeline.backtest_cutoff(), **options)
 
 
 def backfill(
