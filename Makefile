@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+COMMA := ,
 
-.PHONY: demo test lint test-browser test-slow
+.PHONY: demo test lint test-browser test-slow bench
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -27,3 +28,10 @@ test-browser: $(READY)
 
 test-slow: $(READY)
 	$(BIN)/pytest -m slow
+
+# DATA is a shop's log: make bench DATA=online_retail.xlsx
+bench: $(READY)
+	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.encoder
+	$(if $(DATA),$(BIN)/python -m benchmarks.quality "$(DATA)" --last 1 --seeds 1 --presets ambitious$(COMMA)uec)
+	$(if $(DATA),$(BIN)/python -m benchmarks.uses "$(DATA)")

@@ -50,7 +50,7 @@ class Snapshot:
         for days, events, amounts in activity.days:
             parts += [np.log1p(days.decayed(origin)), days.rhythm(origin), np.log1p(days.decayed(origin, events))]
             parts += [np.log1p(days.decayed(origin, amounts, DECAYS[[RECENT, LASTING]]))]
-        self.known: np.ndarray = np.logical_or.reduce([days.between(origin, 1 << 30) for days, _, _ in activity.days])
+        self.known = np.logical_or.reduce([days.between(origin, 1 << 30) for days, _, _ in activity.days])
         self.counts = [days.decayed(origin) for days, _ in activity.pair_days]
         (purchases, lines), bought = activity.pair_days[0], self.counts[0]
         buying_days = activity.days[0][0].decayed(origin)[activity.client]
@@ -60,7 +60,7 @@ class Snapshot:
             np.log1p(bought), purchases.rhythm(origin), np.log1p(purchases.decayed(origin, lines, DECAYS[[LASTING]])),
             np.sqrt(bought / (buying_days + 1))[:, RECENT:], *others,
         ])  # fmt: skip
-        self.seen = sum(counts[:, LASTING] for counts in self.counts) > 0
+        self.seen = np.sum([counts[:, LASTING] for counts in self.counts], axis=0) > 0
         interest = bought + 0.2 * sum(self.counts[1:])
         self.tastes = [self._matrix(np.log1p(interest[:, decay])) for decay in (RECENT, LASTING)]
         family = np.eye(len(FAMILIES), dtype=np.float32)[activity.targets.family]

@@ -28,6 +28,7 @@ def _without(*left_out: str) -> dict[str, Any]:
 
 
 _OBJECTIVES = {"NETP": "next_type", "TDP": "time_delta", "NUP": "next_url", "NIP": "next_item"}
+_NETWORKS = ("sequence", "twhin", "dcn")
 _FEATURES = ("window_features", "cluster_features")
 
 STUDIES = {
@@ -56,7 +57,7 @@ STUDIES = {
     "components": Study(
         "Table 6: the profile's components",
         {"all components": _without()}
-        | {f"without {block}": _without(block) for block in ("sequence", "twhin", "dcn")}
+        | {f"without {block}": _without(block) for block in _NETWORKS}
         | {"without the features": _without(*_FEATURES)},
     ),
     "uec": Study(
@@ -67,10 +68,21 @@ STUDIES = {
             **{block: {"preset": "uec", "blocks": [block]} for block in (*PRESETS["uec"], "challenge_baseline")},
         },
     ),
+    "training": Study(
+        "The first paper's networks, trained and not, against the features",
+        {
+            "the 389 features": _without(*_NETWORKS),
+            **{
+                block + words: _alone(block, **settings)
+                for block in _NETWORKS
+                for words, settings in (("", {}), (", untrained", {"steps": 0}))
+            },
+        },
+    ),
     "presets": Study(
         "The presets and the baselines",
         {preset: {"preset": preset, "blocks": []} for preset in PRESETS}
         | {block: {"preset": "uec", "blocks": [block]} for block in ("rfm", "challenge_baseline")},
     ),
 }
-PAPER_STUDIES = tuple(name for name in STUDIES if name != "presets")
+PAPER_STUDIES = tuple(name for name in STUDIES if name not in ("training", "presets"))

@@ -77,6 +77,21 @@ def test_the_ui_reuses_what_the_command_line_built(project, tmp_path):
     assert stored(tmp_path / "home") == before
 
 
+def test_the_uses_are_assets(project, tmp_path):
+    definitions, instance = project
+    assert (
+        definitions.resolve_job_def("use_profiles")
+        .execute_in_process(instance=instance, partition_key="2024-03-01")
+        .success
+    )
+    folders = {name: tmp_path / "home/results" / it for name, it in Home.at().published(date(2024, 3, 1)).items()}
+    listed = pd.read_parquet(next(folders["neighbours"].glob("*.parquet"))).query("client_id == 'c7'")
+    assert list(listed.similarity) == pytest.approx(
+        api.similar(tmp_path / "out", "c7")["similarity"].to_pylist(), abs=1e-3
+    )
+    assert pd.read_parquet(folders["predictions"] / "churn.parquet").probability.between(0, 1).all()
+
+
 def test_drift_warns_and_does_not_block(project, log, tmp_path):
     clients = log.client_id.unique().repeat(8)
     sale = pd.DataFrame(
