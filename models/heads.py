@@ -69,17 +69,12 @@ def glm(
     return float(np.ravel(model.intercept_)[0] + np.log(unit) - centre @ found), found
 
 
-def calibration(logits: list[np.ndarray], labels: list[np.ndarray]) -> tuple[float, float]:
-    """The shift and slope that make some tables of logits into probabilities. Negatives are thinned, for speed."""
-    positives = np.concatenate([table[bought] for table, bought in zip(logits, labels, strict=True)])
-    pairs = sum(table.size for table in logits)
-    if not 0 < len(positives) < pairs:
+def calibration(logits: np.ndarray, bought: np.ndarray) -> tuple[float, float]:
+    """The shift and slope that make a table of logits into probabilities. Negatives are thinned, for speed."""
+    positives, step = logits[bought], logits.size // 500_000 + 1
+    if not 0 < len(positives) < logits.size:
         return 0.0, 1.0
-    step, random = pairs // 500_000 + 1, np.random.default_rng(0)
-    negatives = np.concatenate([
-        table[~bought & (random.integers(step, size=table.shape, dtype=np.uint16) == 0)]
-        for table, bought in zip(logits, labels, strict=True)
-    ])  # fmt: skip
+    negatives = logits[~bought & (np.random.default_rng(0).integers(step, size=logits.shape, dtype=np.uint16) == 0)]
     outcome = np.repeat([1.0, 0.0], [len(positives), len(negatives)])
     shift, (slope,) = glm("logit", np.append(positives, negatives)[:, None], outcome, np.where(outcome, 1, step))
     return (shift, float(slope)) if slope > 0 else (0.0, 1.0)

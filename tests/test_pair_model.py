@@ -76,7 +76,7 @@ def test_calibration_undoes_a_shift_and_a_slope():
     random = np.random.default_rng(0)
     logits = random.normal(size=(20_000, 50))
     bought = random.random(logits.shape) < expit(0.5 * logits - 3)
-    assert heads.calibration([logits], [bought]) == pytest.approx((-3, 0.5), abs=0.03)
+    assert heads.calibration(logits, bought) == pytest.approx((-3, 0.5), abs=0.03)
 
 
 def test_the_list_index_finds_nearly_all_true_neighbours():

@@ -4,7 +4,7 @@ Heads learn from the last two horizons. Both are embedded by the model from befo
 their outcomes. For the same reason, each horizon's logits come from the pair model of its own first day.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -63,8 +63,8 @@ def fit_predictors(job: Job, horizon: int) -> Facts:
     for task in RANKED:
         logits, bought = ([of(period, task) for period in (first, last)] for of in (Period.logits, Period.labels))
         if bought[1].any():
-            state[task] = calibration(logits, bought)
-            shift, slope = calibration(logits[:1], bought[:1])
+            state[task] = calibration(logits[1], bought[1])
+            shift, slope = calibration(logits[0], bought[0])
             listed = last.witness.targets(task)["listed"]
             backtest[task] = ranking_quality(bought[1], expit(shift + slope * logits[1].astype(np.float32)), listed)
     save_state(state, job.folder)
@@ -89,4 +89,7 @@ def _period(job: Job, fitted: Fitted, lag: int, horizon: int) -> Period:
 def _head(task: str, *periods: Period) -> Head:
     parts = [(it.evidence.anchors(task), it.evidence.profiles, it.labels(task), it.folds) for it in periods]
     anchors, profiles, labels, folds = map(np.concatenate, zip(*parts, strict=True))
-    return Head.fit(LINKS[task], anchors, profiles, labels, folds)
+    # The shop's level drifts with the season, so the earlier horizon gets one of its own, which predictions leave out.
+    earlier = np.arange(len(labels)) < len(labels) - len(periods[-1].folds)
+    head = Head.fit(LINKS[task], np.column_stack([anchors, earlier]), profiles, labels, folds)
+    return replace(head, of_anchors=head.of_anchors[:-1])
