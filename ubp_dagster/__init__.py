@@ -5,3 +5,5 @@ import os
 # Set before either library is imported: nothing leaves the machine unless the user names a server.
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+# By default an idle OpenMP thread spins for milliseconds. On a busy machine that starves the thread it waits for.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
