@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ubp_dagster.database import Connection, connect
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.reading.frames import read_frame
 from ubp_dagster.reading.tables import blaming, parquet_sql, path_literal
 from ubp_dagster.reading.vocabulary import EVENT_COLUMNS, spelling

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
+from ubp_dagster.limits import machine_limits
 
 OWN = ".ubp-out"  # holds the list of our files, and the next ones while they are written
 MANIFEST = "manifest.json"

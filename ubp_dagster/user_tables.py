@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
+from ubp_dagster.limits import machine_limits
 
 FORMULA = r"^([\t\r]|\s*[=+\-@])"
 

@@ -18,10 +18,11 @@ from ubp_dagster.assets.step import Step
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.config import Config
 from ubp_dagster.database import connect
-from ubp_dagster.errors import UserError, machine_limits, require_format
+from ubp_dagster.errors import UserError, require_format
 from ubp_dagster.evaluation.entry import EMBEDDINGS, IDS
 from ubp_dagster.fingerprints import code_version, digest
 from ubp_dagster.home import Home
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.pipeline import Pipeline
 from ubp_dagster.reading.summary import Reading
 

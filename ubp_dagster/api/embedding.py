@@ -20,8 +20,9 @@ from ubp_dagster.blocks.past import Past, listed_clients, open_events
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.config import Config
 from ubp_dagster.database import connect
-from ubp_dagster.errors import UserError, machine_limits, require_format
+from ubp_dagster.errors import UserError, require_format
 from ubp_dagster.evaluation.entry import EMBEDDINGS, IDS
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.models.runtime import resolve_device
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.steps.rows import write_rows

@@ -14,8 +14,9 @@ from ubp_dagster.api.building import Profiles
 from ubp_dagster.api.project import Data, Options, is_path, open_pipeline
 from ubp_dagster.assets import predictions as assets
 from ubp_dagster.assets.step import Step
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
 from ubp_dagster.evaluation.names import OWN, PREDICTED, PROPENSITY
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.pipeline import Pipeline
 from ubp_dagster.store import Result
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 from ubp_dagster.config import Config, read_toml
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
 from ubp_dagster.home import Home
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.pipeline import Pipeline
 from ubp_dagster.source import Source
 

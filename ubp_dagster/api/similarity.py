@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ubp_dagster.errors import UserError, machine_limits
+from ubp_dagster.errors import UserError
 from ubp_dagster.evaluation.entry import EMBEDDINGS, load_entry
 from ubp_dagster.fingerprints import code_version, digest
 from ubp_dagster.home import Home
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.models.factorization import unit
 from ubp_dagster.models.neighbours import ExactIndex, ListIndex, directions, needs_lists
 from ubp_dagster.store import Facts, Store

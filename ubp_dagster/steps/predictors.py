@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ubp_dagster.assets.step import PREFIXES
 from ubp_dagster.blocks.fitted import Fitted
 from ubp_dagster.blocks.forecast import RANKED, Evidence, Witness
 from ubp_dagster.blocks.outcomes import Outcomes, positions
@@ -18,7 +17,7 @@ from ubp_dagster.evaluation.quality import enough_of_each, quality_of, ranking_q
 from ubp_dagster.models.heads import FOLDS, Head, Link, calibration
 from ubp_dagster.models.ragged import sample
 from ubp_dagster.state import State, save_state
-from ubp_dagster.steps.job import Job
+from ubp_dagster.steps.job import PREFIXES, Job
 from ubp_dagster.steps.source import open_history
 from ubp_dagster.store import Facts
 
