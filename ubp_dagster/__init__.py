@@ -6,4 +6,4 @@ import os
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 # By default an idle OpenMP thread spins for milliseconds. On a busy machine that starves the thread it waits for.
-os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")

@@ -66,7 +66,7 @@ class Customers:
                    favourites.reshape(clients, FAVOURITES), visiting.clip(max=0.9))  # fmt: skip
 
 
-def simulate(folder: Path, clients: int = 3000, days: int = 140, seed: int = 0) -> Path:
+def simulate(folder: Path, clients: int = 2500, days: int = 112, seed: int = 0) -> Path:
     """Writes the shop to `folder`. Nine in ten of its clients are listed as relevant."""
     random = np.random.default_rng(seed)
     goods, customers = Goods.draw(random, days), Customers.draw(random, clients, days)
