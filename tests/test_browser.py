@@ -75,7 +75,7 @@ def test_the_lineage_graph(page, addresses):
 
 def test_a_materialization(page, addresses):
     page.goto(f"{addresses['Dagster']}/assets/sequence_model?view=partitions&partition=2024-03-25")
-    expect(page.get_by_role("link", name=re.compile("experiments/.*/runs/")).first).to_be_visible()
+    expect(page.locator("a[href*='/experiments/']").first).to_be_visible()
 
 
 def test_a_backfill_from_the_ui(page, addresses, project):
