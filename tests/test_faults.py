@@ -6,6 +6,7 @@ import random
 import signal
 import socket
 import subprocess
+import threading
 import time
 
 import numpy as np
@@ -14,7 +15,9 @@ import pytest
 from tests.shops import COMMAND, QUICK, stored, ubp
 from ubp_dagster import api, export, launching
 from ubp_dagster.cli import main
+from ubp_dagster.database import connect
 from ubp_dagster.home import Home
+from ubp_dagster.limits import machine_limits
 from ubp_dagster.steps import reading
 
 FLAGS = ["--blocks", "rfm,sequence", "--size", "tiny", "--no-evaluate", "--set", "sequence.steps=100"]
@@ -24,6 +27,14 @@ FLAGS = ["--blocks", "rfm,sequence", "--size", "tiny", "--no-evaluate", "--set",
 def data(log, tmp_path):
     log.to_parquet(tmp_path / "events.parquet")
     return tmp_path / "events.parquet"
+
+
+@pytest.fixture(autouse=True)
+def heeds_ctrl_c():
+    """A test run in the background inherits an ignored SIGINT, and would pass it on."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def start(data, out, home):
@@ -58,6 +69,12 @@ def test_after_kills_and_interrupts_the_same_command_gives_the_same_bytes(data, 
         assert last.wait() == 0, last.stderr.read()
         assert (out / "embeddings.npy").read_bytes() == (tmp_path / "calm/embeddings.npy").read_bytes()
         assert not unfinished_runs(home)
+
+
+def test_ctrl_c_during_a_query_is_an_interrupt():
+    with connect() as db, pytest.raises(KeyboardInterrupt), machine_limits("counting"):
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        db.sql("select sum(hash(range)) from range(100_000_000_000)").fetchall()
 
 
 def test_two_runs_at_once_on_a_new_home(data, tmp_path):

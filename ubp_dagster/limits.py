@@ -13,6 +13,10 @@ def machine_limits(doing: str) -> Iterator[None]:
 
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.OutOfMemoryException as error:
         raise UserError(f"Out of memory or spill space while {doing}. Raise --memory, or free some disk.") from error
     except (OSError, duckdb.IOException) as error:
