@@ -74,7 +74,23 @@ def test_after_kills_and_interrupts_the_same_command_gives_the_same_bytes(data, 
 def test_ctrl_c_during_a_query_is_an_interrupt():
     with connect() as db, pytest.raises(KeyboardInterrupt), machine_limits("counting"):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-        db.sql("select sum(hash(range)) from range(100_000_000_000)").fetchall()
+        db.sql("select sum(hash(range)) from range(1_000_000_000)").fetchall()
+
+
+def test_ctrl_c_in_a_finalizer_still_stops_the_command(monkeypatch, capsys):
+    class Unlucky:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work(**options):
+        Unlucky()
+        for _ in range(500):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(api, "inspect", work)
+    with pytest.raises(SystemExit, match="130"):
+        main(["inspect", "anything"])
+    assert "Traceback" not in capsys.readouterr().err
 
 
 def test_two_runs_at_once_on_a_new_home(data, tmp_path):

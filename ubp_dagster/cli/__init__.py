@@ -1,6 +1,9 @@
 """The `ubp` command. Each command imports what it needs when it runs, so `--help` is instant."""
 
+import signal
 import sys
+import threading
+from typing import Any
 
 import click
 
@@ -20,7 +23,16 @@ for _module in (building, judging, using):
             ubp.add_command(_command)
 
 
+def _repeat_lost_interrupt(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finalizer. Neither its error for that nor Dagster's is an Exception."""
+    if issubclass(unraisable.exc_type, Exception):
+        sys.__unraisablehook__(unraisable)
+    else:
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+
+
 def main(arguments: list[str] | None = None) -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         ubp.main(arguments, "ubp", standalone_mode=False)
     except UserError as error:
