@@ -75,6 +75,7 @@ def test_ctrl_c_during_a_query_is_an_interrupt():
     with connect() as db, pytest.raises(KeyboardInterrupt), machine_limits("counting"):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         db.sql("select sum(hash(range)) from range(1_000_000_000)").fetchall()
+        time.sleep(2)  # on a very fast machine, the signal must still land in here
 
 
 def test_ctrl_c_in_a_finalizer_still_stops_the_command(monkeypatch, capsys):
