@@ -39,5 +39,6 @@ def daily_profile(config: Config) -> Step:
         "daily.embed_with_last_model",
         {"events": events(config), "history": history(config)},
         torch=any(BLOCKS[name].torch for name in config.chosen_blocks),
+        sharded=True,
         borrows={role: step.name for role, step in (fitted(config) | {"profile": profile(config)}).items()},
     )

@@ -19,11 +19,11 @@ from sklearn.preprocessing import normalize
 from ubp_dagster import api, launching
 from ubp_dagster.api.project import open_pipeline
 from ubp_dagster.assets import source
-from ubp_dagster.blocks.past import open_events
 from ubp_dagster.cli import flags
 from ubp_dagster.evaluation.entry import EMBEDDINGS, IDS
 from ubp_dagster.models.neighbours import ExactIndex
 from ubp_dagster.models.ragged import batches, sample
+from ubp_dagster.reading.stored import open_events
 
 
 def milliseconds(call: Callable[[Any], object], arguments: list) -> str:

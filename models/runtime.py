@@ -1,7 +1,9 @@
 """Where a computation runs and whom it tells of its progress."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,7 @@ from tqdm import tqdm
 from ubp_dagster.errors import UserError
 
 Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 def _tell_nobody(step: int, losses: dict[str, float]) -> None:
@@ -46,6 +49,25 @@ class Runtime:
             maxinterval=60,
             disable=self.quiet,
         )
+
+
+def drawn_early(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """The items in order, each once `count` more have been drawn. For items whose drawing starts some work."""
+    waiting: deque[Item] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    yield from waiting
+
+
+def in_threads(work: Callable[[Item], Done], items: Iterable[Item], threads: int) -> Generator[Done, None, None]:
+    """Works on the next items while the caller uses this one's result, and holds no more results than that."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from (future.result() for future in drawn_early((pool.submit(work, item) for item in items), threads))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

@@ -4,13 +4,11 @@ import math
 import os
 import socket
 import tempfile
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import reduce
-from itertools import chain, pairwise
 from operator import add
 from pathlib import Path
 from time import monotonic
@@ -23,7 +21,7 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ubp_dagster.errors import UserError
-from ubp_dagster.models.runtime import Runtime, has_bfloat16
+from ubp_dagster.models.runtime import Runtime, has_bfloat16, in_threads
 from ubp_dagster.models.settings import Schedule
 
 CHECKPOINT_SECONDS = 30
@@ -67,7 +65,7 @@ def train(
         return int(random.integers(1 << 62)) + runtime.rank, list(batches(step, random))
 
     steps = range(checkpoint.resume(), schedule.steps)
-    with _repeatable(runtime), closing(_one_ahead(prepare, steps)) as prepared:
+    with _repeatable(runtime), closing(in_threads(prepare, steps, 1)) as prepared:
         for step, (seed, micro_batches) in zip(runtime.progress(steps, "step"), prepared, strict=True):
             # Not torch.manual_seed, which records a stack trace for each absent kind of device.
             (torch.cuda.manual_seed if runtime.gpu else torch.default_generator.manual_seed)(seed)
@@ -160,13 +158,6 @@ def _replicate(model: nn.Module) -> DistributedDataParallel:
         if isinstance(module, nn.Embedding):
             module.sparse = False
     return DistributedDataParallel(model, find_unused_parameters=True)  # a shop may have no URLs, say
-
-
-def _one_ahead(prepare: Callable[[int], Result], steps: range) -> Generator[Result, None, None]:
-    """Prepares the next step in a thread while the device works on this one."""
-    with ThreadPoolExecutor(1) as thread:
-        submitted = (thread.submit(prepare, step) for step in steps)
-        yield from (current.result() for current, _ in pairwise(chain(submitted, [None])) if current)
 
 
 def _optimizers(model: nn.Module, schedule: Schedule, rates: Mapping[str, float]) -> list[torch.optim.Optimizer]:

@@ -2,8 +2,9 @@
 
 import os
 
-# Set before either library is imported: nothing leaves the machine unless the user names a server.
+# Set before the libraries are imported: nothing leaves the machine unless the user names a server.
 os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 # By default an idle OpenMP thread spins for milliseconds. On a busy machine that starves the thread it waits for.
 os.environ.setdefault("GOMP_SPINCOUNT", "10000")

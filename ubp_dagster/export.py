@@ -55,8 +55,8 @@ def profile_table(ids: np.ndarray, embeddings: np.ndarray) -> pa.Table:
     return pa.table({"client_id": ids, "embedding": vectors})
 
 
-def write_features(folder: Path, tables: list[Result]) -> None:
-    ids = np.load(folder / IDS)
+def write_features(folder: Path, entry: Path, tables: list[Result]) -> None:
+    ids = np.load(entry / IDS)
 
     def shard(rows: slice) -> pa.Table:
         columns = {"client_id": pa.array(ids[rows])}

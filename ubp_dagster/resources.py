@@ -5,7 +5,6 @@ from datetime import date
 import dagster as dg
 
 from ubp_dagster.assets.step import Step
-from ubp_dagster.models.runtime import resolve_device
 from ubp_dagster.pipeline import Pipeline
 from ubp_dagster.store import Result
 
@@ -14,9 +13,6 @@ class Device(dg.ConfigurableResource):
     """Where torch models run: `auto` takes CUDA when there is one."""
 
     requested: str = "auto"
-
-    def of(self, step: Step) -> str:
-        return resolve_device(self.requested) if step.torch else "cpu"
 
 
 class FingerprintStore(dg.IOManager):

@@ -13,6 +13,7 @@ from ubp_dagster.home import Home
 
 Facts = dict[str, Any]
 RECORD = "result.json"
+PARTS = "parts"  # among the facts: other results, without which this one isn't whole
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Store:
         try:
             record = json.loads((folder / RECORD).read_bytes())
             intact = all(_intact(folder / name, *seal) for name, seal in record["files"].items())
+            intact = intact and all(map(self.find, record["facts"].get(PARTS, ())))
         except (OSError, ValueError, KeyError):
             return None
         return Result(folder, record["facts"]) if intact else None

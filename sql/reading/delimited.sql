@@ -8,6 +8,6 @@ read_csv(
     hive_partitioning = false,
     max_line_size = {{ max_line_bytes }},
     store_rejects = true,
-    rejects_table = '{{ malformed }}',
-    rejects_scan = '{{ malformed }}_scans'
+    rejects_table = 'malformed',
+    rejects_scan = 'malformed_scans'
 )

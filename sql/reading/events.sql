@@ -4,7 +4,6 @@
 {% set parsed_roles = ["time", "event"] + integer_ids + own_amounts %}
 {% macro is_given(role) %}{{ values.is_given(role, columns[role].form) }}{% endmacro %}
 {% macro value(role, type) %}{{ role ~ "_value" if role in columns else "cast(null as " ~ type ~ ")" }}{% endmacro %}
-{% macro id(role) %}{{ value(role, "varchar" if role in formats.text_ids else "bigint") }}{% endmacro %}
 {# Not `and`, whose sides DuckDB may swap. #}
 {% macro is_unread(role) %}if({{ role }}_value is null, {{ is_given(role) }}, false){% endmacro %}
 {% macro event(x, otherwise) %}
@@ -95,7 +94,7 @@ judged as (
 )
 
 select
-    {{ id("client") }} as client,
+    client_value as client,
     time_value as ts,
     case
         when reason is not null then reason
@@ -106,17 +105,17 @@ select
         end
         else event_value
     end as kind,
-    {{ value("order", "varchar") }} as order_id,
-    {{ id("item") }} as item,
-    {{ value("category", "varchar") }} as category,
-    {{ value("name", "varchar") }} as name,
+    {% for role in ["order", "item", "category", "name", "url"] if role in columns %}
+    {{ role }}_value as {{ "order_id" if role == "order" else role }},
+    {% endfor %}
     {% if "total" in columns %}
     abs(coalesce(if({{ is_money_back }}, null, {{ value("price", "double") }}), total_value / units)) as price,
-    {% else %}
+    {% elif own_amounts %}
     abs({{ value("price", "double") }}) as price,
     {% endif %}
+    {% if own_amounts %}
     units as quantity,
-    {{ id("url") }} as url,
+    {% endif %}
     case when reason is null then {{ value("query", "varchar") }} else case reason
         {% for role in parsed_roles if role in columns %}
         when '{{ unread }}{{ role }}' then {{ values.trimmed(role, columns[role].form) }}

@@ -5,8 +5,8 @@ with lines as (
         max(line) as line,
         trim(max(csv_line), ' ,;|' || chr(9) || chr(10) || chr(13)) as content,
         bool_or(error_type = 'INVALID ENCODING') as is_undecoded
-    from {{ malformed }}
-    where scan_id = (select max(scan_id) from {{ malformed }}_scans)
+    from malformed
+    where scan_id = (select max(scan_id) from malformed_scans)
     group by line_byte_position
 )
 

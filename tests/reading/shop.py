@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ubp_dagster.database import connect
 from ubp_dagster.reading.read import read
+from ubp_dagster.reading.stored import open_events
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.source import Source
 
@@ -98,7 +99,8 @@ def write(path, content):
 def read_path(path, like=None, **flags):
     with connect() as db, tempfile.TemporaryDirectory() as out:
         reading = read(Source(data=str(path), **flags), db, Path(out), like)
-        events = db.execute(f"select {', '.join(Event._fields)} from '{out}/events/*.parquet'").fetchall()
+        open_events(db, Path(out))
+        events = db.execute(f"select {', '.join(Event._fields)} from events").fetchall()
         items = db.execute(f"from '{out}/items.parquet'").fetchall()
         assert Reading.load(Path(out)) == reading
     assert Counter(event[2] for event in events) == reading.counts

@@ -30,7 +30,7 @@ def db():
 
 
 def events_on(db):
-    return Counter(Event(*row) for row in db.execute("from events").fetchall())
+    return Counter(Event(*row) for row in db.execute(f"select {', '.join(Event._fields)} from events").fetchall())
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

@@ -9,6 +9,7 @@ import pytest
 
 from ubp_dagster.database import connect
 from ubp_dagster.reading.read import read
+from ubp_dagster.reading.stored import open_events
 from ubp_dagster.source import KINDS, Source
 
 DATA = Path(os.environ.get("UBP_TEST_DATA", ""))
@@ -69,7 +70,8 @@ def test_counts_by_day_and_kind_match_an_independent_count(tmp_path, name):
     source = Source(data=str(DATA / name), events={"*": "view"} if "diginetica" in name else {})
     with connect() as db:
         reading = read(source, db, tmp_path)
-        [(distinct,)] = db.execute(f"select count(distinct client) from '{tmp_path}/events/*.parquet'").fetchall()
+        open_events(db, tmp_path)
+        [(distinct,)] = db.execute("select count(distinct client) from events").fetchall()
     counts = {(day, kind): count for day, facts in reading.days.items() for kind, count in facts.counts.items()}
     assert counts == Counter(zip(events.day, events.kind, strict=True))
     assert (reading.rows, distinct, reading.unparsed) == (len(rows), events.client.nunique(), [])

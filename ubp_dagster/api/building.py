@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -83,8 +84,7 @@ def run(
     out_folder.require_free(out, names + [export.SCORES, export.REPORT] * evaluate)
     schedule = Schedule.of(pipeline, cutoff, evaluate)
     pipeline.home.record(pipeline.config)
-    for day, targets in schedule.targets.items():
-        launching.materialize(pipeline, "build_cutoff", targets, day)
+    launching.materialize_cutoffs(pipeline, schedule.targets)
     versions = [pipeline.fingerprint(step, day) for day, targets in schedule.targets.items() for step in targets]
     facts = [
         pipeline.config.model_dump(),
@@ -122,14 +122,11 @@ def backfill(
     days = sorted({*back, *map(cutoffs.as_date, dates)})
     cutoffs.require_history(reading, days[0])
     pipeline.home.record(config)
-    scores = {}
-    for day in days:
-        unscored = pipeline.why_unscored(day) if evaluate else "scoring was switched off"
-        launching.materialize(
-            pipeline, "build_cutoff", [profile.profile(config) if unscored else evaluation.scores(config)], day
-        )
-        scores[day] = scores_of(pipeline, day, unscored)
-    return scores
+    unscored = {day: pipeline.why_unscored(day) if evaluate else "scoring was switched off" for day in days}
+    launching.materialize_cutoffs(
+        pipeline, {day: [profile.profile(config) if unscored[day] else evaluation.scores(config)] for day in days}
+    )
+    return {day: scores_of(pipeline, day, unscored[day]) for day in days}
 
 
 @dataclass(frozen=True)
@@ -174,9 +171,12 @@ def _write(folder: Path, pipeline: Pipeline, schedule: Schedule) -> None:
     config, cutoff = pipeline.config, schedule.cutoff
     entry = pipeline.result(profile.profile(config), cutoff)
     manifest = export.manifest_of(config, pipeline.reading, cutoff, entry.facts)
-    export.write_profiles(folder, entry.folder, manifest)
     named = [name for name in config.chosen_blocks if BLOCKS[name].form == "statistics"]
-    export.write_features(folder, [pipeline.result(blocks.rows(config, name), cutoff) for name in named])
+    tables = [pipeline.result(blocks.rows(config, name), cutoff) for name in named]
+    with ThreadPoolExecutor(1) as thread:  # Parquet is encoded on one core
+        features = thread.submit(export.write_features, folder, entry.folder, tables)
+        export.write_profiles(folder, entry.folder, manifest)
+        features.result()
     parts = {name: pipeline.result(step, cutoff) for name, step in profile.fitted(config).items()}
     export.write_model(folder / export.MODEL, parts, manifest, pipeline.reading)
     if schedule.reports:

@@ -11,7 +11,7 @@ from filelock import Timeout
 from ubp_dagster.errors import UserError
 from ubp_dagster.home import Home
 from ubp_dagster.launching import forget_cutoffs
-from ubp_dagster.store import Store
+from ubp_dagster.store import PARTS, Store
 
 
 @dataclass(frozen=True)
@@ -55,4 +55,5 @@ def unused(keep: int | None = None, *, home: str | Path | None = None) -> Unused
 
 
 def _used(home: Home, cutoffs: list[date]) -> set[str]:
-    return {fingerprint for cutoff in (None, *cutoffs) for fingerprint in home.published(cutoff).values()}
+    published = {fingerprint for cutoff in (None, *cutoffs) for fingerprint in home.published(cutoff).values()}
+    return published.union(*(result.facts.get(PARTS, ()) for result in map(Store(home).find, published) if result))

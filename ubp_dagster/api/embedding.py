@@ -13,10 +13,11 @@ import pyarrow as pa
 
 from ubp_dagster import cutoffs, export, out_folder
 from ubp_dagster.api.building import Profiles
-from ubp_dagster.api.project import Data, Options, configure, is_path
+from ubp_dagster.api.project import Data, Options, configure, is_path, open_pipeline
+from ubp_dagster.assets import source
 from ubp_dagster.blocks.fitted import Fitted
 from ubp_dagster.blocks.history import History
-from ubp_dagster.blocks.past import Past, listed_clients, open_events
+from ubp_dagster.blocks.past import Past, save_past
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.config import Config
 from ubp_dagster.database import connect
@@ -24,6 +25,7 @@ from ubp_dagster.errors import UserError, require_format
 from ubp_dagster.evaluation.entry import EMBEDDINGS, IDS
 from ubp_dagster.limits import machine_limits
 from ubp_dagster.models.runtime import resolve_device
+from ubp_dagster.reading.stored import open_events
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.steps.rows import write_rows
 from ubp_dagster.store import file_digest
@@ -84,17 +86,17 @@ class Model:
     ) -> Iterator[tuple[History, Config]]:
         items = options.get("items")
         if is_path(data) or is_path(items):
-            from ubp_dagster.reading.read import read
-
-            config = configure(data, options, self.config)
+            pipeline = open_pipeline(data, self.config, **options)
+            pipeline.quiet = True
+            config, step = pipeline.config, source.events(pipeline.config, self.record["reading"])
+            events = pipeline.obtain(step, None, {}).folder
+            day = self._cutoff(Reading.load(events), config, cutoff)
             with machine_limits("embedding"), tempfile.TemporaryDirectory(dir=scratch) as name:
                 folder = Path(name)
                 with connect(config.memory, folder) as db:
-                    day = self._cutoff(read(config.source, db, folder, self._reading), config, cutoff)
-                    open_events(db, folder)
-                    Past.cut(db, day, listed_clients(folder)).save(folder)
+                    save_past(db, events, folder, day)
                 with connect(config.memory, folder) as db:
-                    open_events(db, folder)
+                    open_events(db, events)
                     yield self._fitted.history(Past.open(db, folder)), config
         else:
             from ubp_dagster.reading.frames import read_frame

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from ubp_dagster.blocks.catalog import Catalog
-from ubp_dagster.blocks.past import SHARD_CLIENTS, Past
+from ubp_dagster.blocks.past import Past
 from ubp_dagster.database import Connection
-from ubp_dagster.models.ragged import batches, sample
+from ubp_dagster.models.ragged import sample
 from ubp_dagster.sql import render
 
 
@@ -58,10 +58,7 @@ class History:
 
     def shards(self) -> Iterator["History"]:
         """One at a time, so that each one's table is dropped before the next is made."""
-        return (replace(self, rows=rows) for rows in self.shard_rows())
-
-    def shard_rows(self) -> list[np.ndarray]:
-        return [self.rows[shard] for shard in batches(self.clients, SHARD_CLIENTS)]
+        return (replace(self, rows=rows) for rows in self.past.shards(self.rows))
 
     def select(self, template: str, tables: Mapping[str, pa.Table] | None = None, **values: object) -> pa.Table:
         for name, table in (tables or {}).items():
@@ -78,6 +75,15 @@ class History:
         db.register("items", self.catalog.items)
         if not contiguous:
             db.register("chosen", pa.table({"client": self.rows, "position": np.arange(self.clients, dtype=np.int32)}))
-        staging = render("staging/history.sql", first=first, last=last, contiguous=contiguous, kinds=self.kinds,
-                         cutoff=self.past.cutoff, price_edges=self.catalog.price_edges)  # fmt: skip
-        return db.execute(f"create temp table history as {staging}")
+        return db.execute(
+            render(
+                "staging/history.sql",
+                first=first,
+                last=last,
+                contiguous=contiguous,
+                kinds=self.kinds,
+                cutoff=self.past.cutoff,
+                price_edges=self.catalog.price_edges,
+                in_place=contiguous and self.past.stored,
+            )
+        )

@@ -1,7 +1,7 @@
 """The events before a cutoff: all that any block can see."""
 
-import glob
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ubp_dagster.database import Connection
+from ubp_dagster.database import PARQUET, Connection, parquet_view
+from ubp_dagster.reading.stored import event_files, events_view, listed_clients, open_events
 from ubp_dagster.sql import literal, render
 
-SHARD_CLIENTS = 100_000
+# A shard is the clients that are embedded together. It is full at either number, or at a mix of the two.
+SHARD_CLIENTS, SHARD_EVENTS = 100_000, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Past:
     cutoff: date
     profiled: int
     everyone: int
+    stored: bool = False  # in files by shard, so that a shard's events are quick to scan
 
     @classmethod
     def cut(
@@ -41,34 +44,36 @@ class Past:
         """
         if listed is not None:
             db.register("listed_clients", pa.table({"client_id": listed, "position": np.arange(len(listed))}))
-        values = {"cutoff": cutoff, "others_kinds": others_kinds}
-        id_type = db.sql("select client from events").types[0]
-        clients = render("staging/clients.sql", listed=listed is not None, id_type=id_type, **values)
+        clients = render(
+            "staging/clients.sql",
+            listed=listed is not None,
+            id_type=db.sql("select client from events").types[0],
+            cutoff=cutoff,
+            others_kinds=others_kinds,
+            shard_clients=SHARD_CLIENTS,
+            shard_events=SHARD_EVENTS,
+        )
         db.execute(f"create or replace table clients as {clients}")
-        db.execute(f"create or replace {'table' if copied else 'view'} past as {render('staging/past.sql', **values)}")
+        past = render("staging/past.sql", events="events", cutoff=cutoff, others_kinds=others_kinds)
+        db.execute(f"create or replace {'table' if copied else 'view'} past as select * exclude (shard) from ({past})")
         return cls(db, cutoff, *db.sql("select count(*) filter (profiled), count(*) from clients").fetchall()[0])
-
-    def save(self, folder: Path) -> None:
-        """In shards of clients, so that reading a few clients' events skips the other files."""
-        (folder / "past").mkdir()
-        self.db.sql("from clients order by client").write_parquet(str(folder / "clients.parquet"))
-        self.db.sql("from past limit 0").write_parquet(str(folder / "past" / "empty.parquet"))
-        sharded = f"select *, if(client < {self.profiled}, client // {SHARD_CLIENTS}, -1) as shard from past"
-        self.db.execute(f"copy ({sharded}) to {literal(folder / 'past')} (format parquet, partition_by shard, append)")
-        facts = {"cutoff": str(self.cutoff), "profiled": self.profiled, "everyone": self.everyone}
-        (folder / "past.json").write_text(json.dumps(facts))
 
     @classmethod
     def open(cls, db: Connection, folder: Path) -> "Past":
-        parquet_view(db, "past", sorted((folder / "past").rglob("*.parquet")))
+        events_view(db, "past", [folder / "columns.parquet", *sorted(folder.glob("shard=*/*.parquet"))])
         parquet_view(db, "clients", [folder / "clients.parquet"])
         facts = json.loads((folder / "past.json").read_text())
-        return cls(db, date.fromisoformat(facts["cutoff"]), facts["profiled"], facts["everyone"])
+        return cls(db, date.fromisoformat(facts["cutoff"]), facts["profiled"], facts["everyone"], stored=True)
 
     @cached_property
     def ids(self) -> np.ndarray:
         """Of the profiled clients."""
         return id_array(self.db.sql("select client_id from clients where profiled order by client").to_arrow_table()[0])
+
+    def shards(self, clients: np.ndarray) -> list[np.ndarray]:
+        """Those clients, who must ascend, by shard."""
+        starts = self.db.execute("select min(client) from clients where profiled group by shard order by 1").fetchall()
+        return [part for part in np.split(clients, clients.searchsorted(np.ravel(starts))) if len(part)]
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -78,10 +83,22 @@ class Past:
         )
 
 
-def listed_clients(source: Path, name: str = "relevant_clients") -> np.ndarray | None:
-    """One of the challenge's lists of clients, where the reading step found it."""
-    path = source / "lists" / f"{name}.npy"
-    return np.load(path) if path.exists() else None
+def save_past(db: Connection, source: Path, folder: Path, cutoff: date, others_kinds: tuple[str, ...] = ()) -> None:
+    """Cuts a reading's events, and writes what `Past.open` opens."""
+    open_events(db, source)
+    past = Past.cut(db, cutoff, listed_clients(source), others_kinds)
+    db.sql("from clients order by client").write_parquet(str(folder / "clients.parquet"))
+    db.sql("from past limit 0").write_parquet(str(folder / "columns.parquet"))
+    # Files with the same columns go together, so that no empty column is copied.
+    alike = defaultdict(list)
+    for file in event_files(source)[1:]:
+        alike[tuple(pq.read_schema(file).names)].append(file)
+    for files in alike.values():
+        parquet_view(db, "alike", files)
+        rows = render("staging/past.sql", events="alike", cutoff=cutoff, others_kinds=others_kinds)
+        db.execute(f"copy ({rows}) to {literal(folder)} ({PARQUET}, partition_by shard, append)")
+    facts = {"cutoff": str(cutoff), "profiled": past.profiled, "everyone": past.everyone}
+    (folder / "past.json").write_text(json.dumps(facts))
 
 
 def profiled_ids(folder: Path) -> np.ndarray:
@@ -91,15 +108,3 @@ def profiled_ids(folder: Path) -> np.ndarray:
 def id_array(column: pa.ChunkedArray) -> np.ndarray:
     """int64, or unicode: an array of objects could only be saved by pickling it."""
     return column.to_numpy() if pa.types.is_integer(column.type) else column.to_numpy().astype(str)
-
-
-def parquet_view(db: Connection, name: str, files: list[Path]) -> None:
-    # DuckDB takes every path as a glob.
-    paths = ", ".join(literal(glob.escape(str(file))) for file in files)
-    db.execute(f"create or replace view {name} as from read_parquet([{paths}], hive_partitioning = false)")
-
-
-def open_events(db: Connection, folder: Path) -> None:
-    """Shows what the reading step wrote to `folder` as `events` and `given_items`."""
-    parquet_view(db, "events", sorted((folder / "events").glob("*.parquet")))
-    parquet_view(db, "given_items", [folder / "items.parquet"])

@@ -1,6 +1,7 @@
 """Commands that put profiles to work."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -151,9 +152,10 @@ def clean(keep: int | None, yes: bool) -> None:
     if not (unused.folders or unused.cutoffs):
         click.echo("Every stored result is in use.")
         return
-    click.echo(
-        table([[what, f"{size / 1e6:,.1f}"] for what, size in sorted(unused.folders.values())], ["result", "MB"])
-    )
+    sizes: Counter[str] = Counter()
+    for what, size in unused.folders.values():
+        sizes[what] += size
+    click.echo(table([[what, f"{size / 1e6:,.1f}"] for what, size in sorted(sizes.items())], ["result", "MB"]))
     if unused.cutoffs:
         click.echo(f"These cutoffs are dropped: {', '.join(map(str, unused.cutoffs))}.")
     if yes or (sys.stdin.isatty() and click.confirm(f"Delete {unused.size / 1e6:,.1f} MB?")):

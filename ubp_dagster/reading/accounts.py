@@ -4,9 +4,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
-from ubp_dagster.reading.delimited import malformed_lines
 from ubp_dagster.reading.formats import AMOUNTS
 from ubp_dagster.reading.staging import IMPLAUSIBLE, UNKNOWN_EVENT, UNREAD, Staged
 from ubp_dagster.reading.summary import Unparsed
@@ -30,10 +28,10 @@ class Accounts:
     unsplit: int = 0  # lines that never became rows
 
     @classmethod
-    def of(cls, db: Connection, staged: list[Staged]) -> "Accounts":
+    def of(cls, staged: list[Staged]) -> "Accounts":
         accounts = cls()
         for table in staged:
-            accounts._add_lines(db, table)
+            accounts._add_lines(table)
             accounts._add_rows(table)
         names = sorted(accounts.unknown_events.items(), key=lambda pair: (-pair[1], pair[0]))
         for rank, (name, rows) in enumerate(names):
@@ -68,8 +66,8 @@ class Accounts:
             "name other columns with --column ROLE=NAME."
         )
 
-    def _add_lines(self, db: Connection, table: Staged) -> None:
-        blank, malformed, example = malformed_lines(db, table.mapped.table)
+    def _add_lines(self, table: Staged) -> None:
+        blank, malformed, example = table.malformed
         self.unsplit += blank + malformed
         self.skipped.update({"empty row": blank, "line doesn't fit the header": malformed})
         if malformed:

@@ -13,7 +13,7 @@ from ubp_dagster.reading.mapping import ITEMS, Mapped, map_events, require_known
 from ubp_dagster.reading.overlaps import without_repeats
 from ubp_dagster.reading.products import Products, read_products
 from ubp_dagster.reading.span import span
-from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, events_alone, require_time_flags, stage
+from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, require_time_flags, stage
 from ubp_dagster.reading.summary import Day, Reading
 from ubp_dagster.reading.tables import Table
 from ubp_dagster.source import REFUND, Source
@@ -21,7 +21,7 @@ from ubp_dagster.source import REFUND, Source
 
 @dataclass(frozen=True)
 class Canonical:
-    events: list[str]  # the names under which the events were kept
+    events: list[Staged]
     items: str  # what to select the items from
     reading: Reading
 
@@ -34,13 +34,13 @@ def canonical(
     if not tables:
         raise UserError(f"{source.data}: is empty.")
     staged = stage(db, map_events(db, tables, product_tables, source, like), source, like, keep)
-    staged = without_repeats(db, [events_alone(table, keep) for table in staged], keep)
-    accounts = Accounts.of(db, staged)
+    staged = without_repeats(db, staged, keep)
+    accounts = Accounts.of(staged)
     if not any(table.events for table in staged):
         raise accounts.nothing_usable(staged)
     products = read_products(db, product_tables, staged, source, like, keep)
     reading = _record(staged, accounts, products, source, like)
-    return Canonical([table.name for table in staged], products.items, reading)
+    return Canonical(staged, products.items, reading)
 
 
 def _record(

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import uuid
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -61,26 +60,22 @@ def delimited_table(
     dialect = f"{path_literal(path)}, delim = {literal(delimiter)}, quote = '\"', comment = '', header = true"
     # Positional names: DuckDB would quietly rename the second of two columns called `price`.
     columns = tuple(Column(name, f"c{position}") for position, name in enumerate(names))
-    malformed = f"malformed_{uuid.uuid4().hex}"
     sql = render(
         "reading/delimited.sql",
         dialect=dialect,
         escape=_escape(db, dialect) if any('\\"' in line for line in head) else '"',
         columns=columns,
-        malformed=malformed,
         max_line_bytes=MAX_LINE_BYTES,
     )
-    return Table(label, stem, sql, columns, malformed=malformed)
+    return Table(label, stem, sql, columns, is_delimited=True)
 
 
 def malformed_lines(db: Connection, table: Table) -> tuple[int, int, str]:
-    """Of the lines that DuckDB couldn't split into the header's columns: the blank ones, the others, and an example."""
-    if not table.malformed:
+    """Of the lines that the last scan couldn't split into columns: the blank ones, the others, and an example."""
+    if not table.is_delimited:
         return 0, 0, ""
-    [(blank, others, example, undecoded, runaway)] = db.execute(
-        render("reading/malformed.sql", malformed=table.malformed)
-    ).fetchall()
-    db.execute(f"drop table {table.malformed}; drop table {table.malformed}_scans")
+    [(blank, others, example, undecoded, runaway)] = db.execute(render("reading/malformed.sql")).fetchall()
+    db.execute("drop table malformed; drop table malformed_scans")
     if undecoded:
         raise _undecodable(table.label)
     if runaway:

@@ -57,7 +57,8 @@ def sample(db: Connection, mapped: Mapped, files: int) -> list[Shape]:
     # In a folder of daily files, a full sample of each would take longer than reading them.
     rows = _SAMPLE_ROWS if files <= 10 else _SAMPLE_ROWS // 10
     values = render("reading/sample.sql", mapped=mapped, columns=mapped.columns, roles=roles, rows=rows)
-    return shapes_of(db, values)
+    question = f"sample {mapped.table.sql} {mapped.columns}"  # of any size, so a folder that grows asks nothing anew
+    return [Shape(*row) for row in mapped.table.memory.answer(question, lambda: shapes_of(db, values))]
 
 
 def shapes_of(db: Connection, values: str) -> list[Shape]:

@@ -41,7 +41,7 @@ def read_frame(
         products = [] if items_frame is None else [table("the items frame", "reading_items_frame", items_frame)]
         result = canonical(db, tables, products, source, like, keep)
         db.execute(f"create or replace temp table given_items as from {result.items}")
-        db.execute(f"drop table if exists temp.events; alter table reading_{result.events[0]} rename to events")
+        db.execute(f"create or replace temp table events as from {result.events[0].rows}")
     return result.reading
 
 

@@ -10,7 +10,7 @@ from ubp_dagster.errors import UserError
 from ubp_dagster.reading import statuses, vocabulary
 from ubp_dagster.reading.layouts import recognise
 from ubp_dagster.reading.summary import Reading
-from ubp_dagster.reading.tables import Column, Table, blaming
+from ubp_dagster.reading.tables import Column, Table
 from ubp_dagster.reading.vocabulary import IGNORE, Names, spelling, usual_kind
 from ubp_dagster.source import KINDS, REFUND, ROLES, Source
 
@@ -220,8 +220,7 @@ def _require_no_event_names(db: Connection, table: Table, columns: dict[str, Col
         if 2 * sum(usual_kind(value) is not None for value in values) <= len(values):
             continue
         # The first rows of a sorted file are all alike.
-        with blaming(table.label):
-            names = db.execute(f"select distinct cast({column.sql} as varchar) from {table.sql} order by 1").fetchall()
+        names = table.query(db, f"select distinct cast({column.sql} as varchar) from {table.sql} order by 1")
         if named := [name for (name,) in names if usual_kind(name or "") not in (None, "product_buy")]:
             roles = ("event", "status") if usual_kind(named[0]) == REFUND else ("event",)
             flags = " or ".join(f"--column {shlex.quote(f'{role}={column.name}')}" for role in roles)
@@ -236,8 +235,7 @@ def _peek(db: Connection, table: Table, columns: Iterable[Column]) -> dict[Colum
     texts = {column: f"trim(cast({column.sql} as varchar))" for column in columns}
     if not texts:
         return {}
-    with blaming(table.label):
-        rows = db.execute(f"select {', '.join(texts.values())} from {table.sql} limit {_PEEK_ROWS}").fetchall()
+    rows = table.query(db, f"select {', '.join(texts.values())} from {table.sql} limit {_PEEK_ROWS}")
     return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(texts)}
 
 

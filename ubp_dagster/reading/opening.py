@@ -7,6 +7,7 @@ import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import python_calamine
@@ -16,6 +17,7 @@ from ubp_dagster.errors import UserError
 from ubp_dagster.reading import files
 from ubp_dagster.reading.cells import cell_text
 from ubp_dagster.reading.delimited import delimited_table, encoding_of
+from ubp_dagster.reading.shelf import Opened, Shelf
 from ubp_dagster.reading.tables import Table, blaming, parquet_sql, path_literal, schema_of, typed_table
 from ubp_dagster.reading.vocabulary import column_spellings, kind_named_by, spelling
 from ubp_dagster.source import Source
@@ -28,13 +30,13 @@ _UNPACKING_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, python_c
 class Opener:
     db: Connection
     source: Source
-    scratch: Path
+    shelf: Shelf
     known: frozenset[str]  # the spellings that mark a header
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, db: Connection, source: Source, scratch: Path, also_known: list[str]) -> "Opener":
-        return cls(db, source, scratch, column_spellings([*source.columns.values(), *also_known]))
+    def of(cls, db: Connection, source: Source, shelf: Shelf, also_known: list[str]) -> "Opener":
+        return cls(db, source, shelf, column_spellings([*source.columns.values(), *also_known]))
 
     def unzipped(self, inputs: files.Inputs) -> files.Inputs:
         """The inputs with each archive replaced by what it holds, which is read as a folder is."""
@@ -56,9 +58,17 @@ class Opener:
             # The parts of a data set in a folder such as `views/` or `event=view/` take its name.
             folder = files.stem(path.parent).rpartition("=")[2]
             is_part = kind_named_by(folder) and not kind_named_by(files.stem(path)) and len(paths) > 1
-            with blaming(label, *_UNPACKING_ERRORS):
-                tables += self._open(path, label, folder if is_part else files.stem(path))
+            stem = folder if is_part else files.stem(path)
+            how = [label, stem, self.source.encoding, sorted(self.known)]
+            opened, notes = self.shelf.open(path, how, partial(self._open_with_notes, path, label, stem))
+            tables += opened
+            self.notes += notes
         return tables
+
+    def _open_with_notes(self, path: Path, label: str, stem: str) -> Opened:
+        own = replace(self, notes=[])
+        with blaming(label, *_UNPACKING_ERRORS):
+            return own._open(path, label, stem), own.notes
 
     def _open(self, path: Path, label: str, stem: str) -> list[Table]:
         suffix = path.suffix.lower()
@@ -129,4 +139,4 @@ class Opener:
             raise UserError(str(error).replace(str(folder), file.name)) from None
 
     def _folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.scratch))
+        return Path(tempfile.mkdtemp(dir=self.shelf.scratch))

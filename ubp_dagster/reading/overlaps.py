@@ -17,12 +17,11 @@ def without_repeats(db: Connection, staged: list[Staged], keep: Keep) -> list[St
     tables = list(staged)
     for at, later in _repeating(db, staged).items():
         table = staged[at]
-        name = f"{table.name}_once"
-        rows = keep(name, render("reading/repeats.sql", rows=table.rows, later=later))
+        rows = keep(f"events_{at}_once", render("reading/repeats.sql", rows=table.rows, later=later))
         events = tally_events(db, table.mapped, rows)
         repeats = sum(tally.rows for tally in table.events) - sum(tally.rows for tally in events)
         skipped = [*table.skipped, Skipped("also in an overlapping file", repeats)]
-        tables[at] = replace(table, name=name, rows=rows, events=events, skipped=skipped)
+        tables[at] = replace(table, kept=rows, blanks={}, events=events, skipped=skipped)
     return tables
 
 

@@ -32,7 +32,7 @@ def read_products(
     by_name = any(table.mapped.columns["item"] == table.mapped.columns.get("name") for table in with_items)
     mapped = [map_products(db, table, by_name, source, like) for table in tables]
     staged = stage(db, mapped, source, like, keep)
-    accounts = Accounts.of(db, staged)
+    accounts = Accounts.of(staged)
     integer_keys = "item" not in events[0].formats.text_ids
     items = keep("items", render("reading/items.sql", tables=staged, integer_keys=integer_keys))
     [(keyed, distinct, could_be_buckets, digest, is_used)] = db.execute(

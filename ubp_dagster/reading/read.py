@@ -1,45 +1,47 @@
 """Reads a source's files into a folder of canonical events, items and lists."""
 
 import hashlib
+import json
 import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from ubp_dagster.database import Connection
+from ubp_dagster.database import PARQUET, Connection
 from ubp_dagster.reading.canonical import canonical
 from ubp_dagster.reading.files import find_inputs
 from ubp_dagster.reading.opening import Opener
+from ubp_dagster.reading.shelf import Make, Shelf
+from ubp_dagster.reading.stored import EVENT_FILES
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import blaming, parquet_sql, schema_of
 from ubp_dagster.source import Source
 from ubp_dagster.sql import literal
 
-# Dictionaries pay for names and kinds. Trying them on ids and times takes a quarter of the whole reading.
-_PARQUET = "format parquet, parquet_version v2, dictionary_size_limit 4096, write_bloom_filter false"
 
+def read(source: Source, db: Connection, out: Path, like: Reading | None = None, make: Make | None = None) -> Reading:
+    """Fills the empty folder `out` with what `open_events` shows, lists/ and reading.json.
 
-def read(source: Source, db: Connection, out: Path, like: Reading | None = None) -> Reading:
-    """Fills the empty folder `out` with events/*.parquet, items.parquet, lists/ and reading.json.
-
-    `like` is an earlier reading, which settles whatever this data alone leaves open.
+    `like` is an earlier reading, which settles whatever this data alone leaves open. With `make`, each file's events
+    are stored on their own, in folders that must be siblings of `out` by the time that it is opened.
     """
-    with tempfile.TemporaryDirectory(prefix="scratch-", dir=out) as folder:
-        scratch = Path(folder)
-
-        def keep(name: str, query: str) -> str:
-            db.execute(f"copy ({query}) to {literal(scratch / name)} ({_PARQUET})")
-            return parquet_sql(scratch / name)
-
-        opener = Opener.of(db, source, scratch, list(like.columns.values()) if like else [])
+    with tempfile.TemporaryDirectory(prefix="scratch-", dir=out) as scratch:
+        shelf = Shelf(db, Path(scratch), make)
+        opener = Opener.of(db, source, shelf, list(like.columns.values()) if like else [])
         inputs = opener.unzipped(find_inputs(source))
         lists_digest = _copy_lists(db, inputs.lists, out / "lists")
-        result = canonical(db, opener.tables(inputs.events), opener.tables(inputs.items), source, like, keep)
-        (out / "events").mkdir()
-        for number, name in enumerate(result.events):
-            (scratch / name).rename(out / "events" / f"{number:05}.parquet")
-        db.execute(f"copy (from {result.items} order by item) to {literal(out / 'items.parquet')} ({_PARQUET})")
+        result = canonical(db, opener.tables(inputs.events), opener.tables(inputs.items), source, like, shelf.keep)
+        # The first has no rows and every column.
+        kept = [shelf.keep("columns", f"from {result.events[0].rows} limit 0"), *(it.kept for it in result.events)]
+        places = [
+            file.rename(out / f"{file.name}.parquet").name
+            if file.is_relative_to(scratch)
+            else f"../{file.parent.name}/{file.name}"
+            for file in map(shelf.files.__getitem__, kept)
+        ]
+        (out / EVENT_FILES).write_text(json.dumps(places))
+        db.execute(f"copy (from {result.items} order by item) to {literal(out / 'items.parquet')} ({PARQUET})")
 
     reading = result.reading.model_copy(
         update={

@@ -1,15 +1,17 @@
 """The pass over the data: each source row becomes one canonical row, whose kind is an event type or a reason."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import duckdb
 
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
 from ubp_dagster.reading import numbers, times
+from ubp_dagster.reading.delimited import malformed_lines
 from ubp_dagster.reading.formats import AMOUNTS, IDS, Formats, Shape, sample, settle, shapes_of
 from ubp_dagster.reading.mapping import Mapped
 from ubp_dagster.reading.summary import Reading
@@ -27,6 +29,12 @@ UNREAD = "unread "  # with a role, the reason for a row whose value the formats 
 UNKNOWN_EVENT = UNREAD + "event"
 _COUNTER = "reading_anonymous"
 _COLUMNS = {"order": "order_id"} | {role: role for role in (*IDS, "category", "name", "price", "quantity", "query")}
+_BLANKS = {
+    **dict.fromkeys(("order_id", "category", "name"), "null::varchar"),
+    **dict.fromkeys(("item", "url"), "null::bigint"),
+    "price": "null::double",
+    "quantity": "1::double",
+}
 
 
 class Tally(NamedTuple):
@@ -47,10 +55,16 @@ class Skipped(NamedTuple):
 class Staged:
     mapped: Mapped
     formats: Formats
-    name: str
-    rows: str  # what to select them from
+    kept: str  # what to select the filled columns from
+    blanks: dict[str, str]  # the others' values. Writing them would take as long as all the rest
     events: list[Tally]
     skipped: list[Skipped]
+    malformed: tuple[int, int, str]  # see `malformed_lines`
+
+    @property
+    def rows(self) -> str:
+        """What to select the canonical rows from."""
+        return f"(select *, {', '.join(f'{value} as {name}' for name, value in self.blanks.items())} from {self.kept})"
 
 
 def stage(db: Connection, tables: list[Mapped], source: Source, like: Reading | None, keep: Keep) -> list[Staged]:
@@ -59,36 +73,26 @@ def stage(db: Connection, tables: list[Mapped], source: Source, like: Reading | 
     for mapped in tables:
         with blaming(mapped.table.label):
             evidence.append(sample(db, mapped, len(tables)))
-    staged: dict[int, Staged] = {}
+    passes: dict[int, _Pass] = {}
     while True:
         settled = settle(tables, evidence, source, like)
-        stale = [at for at, formats in enumerate(settled) if at not in staged or staged[at].formats != formats]
+        stale = [at for at, formats in enumerate(settled) if at not in passes or passes[at].formats != formats]
         if not stale:
             break
         for at in stale:
-            staged[at] = _parse(db, tables[at], settled[at], at, source, keep)
-            if any(skipped.reason.startswith(UNREAD) for skipped in staged[at].skipped):
-                evidence[at] += shapes_of(db, render("reading/unread.sql", rows=staged[at].rows, prefix=UNREAD))
+            passes[at] = _Pass(db, tables[at], settled[at], at, source, keep)
+            evidence[at] += [Shape(*shape) for shape in passes[at].findings["unread"]]
     for formats in settled:
         if formats.doubt:
             raise UserError(formats.doubt)
-    return [staged[at] for at in range(len(tables))]
-
-
-def events_alone(table: Staged, keep: Keep) -> Staged:
-    if all(skipped.reason == NO_CLIENT for skipped in table.skipped):
-        return table
-    name = f"{table.name}_used"
-    rows = keep(name, f"from {table.rows} where list_contains({list(EVENT_KINDS)}, kind)")
-    return replace(table, name=name, rows=rows)
+    return [passes[at].staged() for at in range(len(tables))]
 
 
 def tally_events(db: Connection, mapped: Mapped, rows: str) -> list[Tally]:
     """By day and kind, which in staged rows may be a reason."""
-    # Hashing the columns that the table leaves empty would double the time.
-    roles = {*mapped.columns, *(("price", "quantity") if mapped.columns.keys() & AMOUNTS else ())}
-    filled = ["ts", "kind", *(column for role, column in _COLUMNS.items() if role in roles)]
-    sql = render("reading/tally.sql", rows=rows, filled=filled, has_prices=mapped.columns.keys() & {"price", "total"})
+    sql = render(
+        "reading/tally.sql", rows=rows, filled=_filled(mapped), has_prices=mapped.columns.keys() & {"price", "total"}
+    )
     return [Tally(*row) for row in db.execute(sql).fetchall()]
 
 
@@ -109,32 +113,89 @@ def require_time_flags(db: Connection, source: Source) -> None:
             raise UserError(mend) from error
 
 
-def _parse(db: Connection, mapped: Mapped, formats: Formats, number: int, source: Source, keep: Keep) -> Staged:
-    template = "events" if "client" in mapped.columns else "products"
-    query = render(
-        f"reading/{template}.sql",
-        mapped=mapped,
-        columns=mapped.columns,
-        formats=formats,
-        timezone=source.timezone,
-        ids=IDS,
-        amounts=AMOUNTS,
-        unread=UNREAD,
-        implausible=IMPLAUSIBLE,
-        no_client=NO_CLIENT,
-        counter=_COUNTER,
-        numbers=numbers,
-    )
-    name = f"{template}_{number}"
-    db.execute(f"create or replace temp sequence {_COUNTER} minvalue 0 start 0")
-    with blaming(mapped.table.label):
-        rows = keep(name, query)
-    [(anonymous,)] = db.execute(f"select nextval('{_COUNTER}')").fetchall()
-    tallies = tally_events(db, mapped, rows) if template == "events" else []
-    events = [tally for tally in tallies if tally.kind in EVENT_KINDS]
-    skipped = []
-    if not events or events != tallies:
-        sql = render("reading/skipped.sql", rows=rows, used=[*EVENT_KINDS, "product"], unknown_event=UNKNOWN_EVENT)
-        skipped = [Skipped(*row) for row in db.execute(sql).fetchall()]
-    skipped += [Skipped(NO_CLIENT, anonymous)] if anonymous else []
-    return Staged(mapped, formats, name, rows, events, skipped)
+@dataclass(frozen=True)
+class _Pass:
+    """Over one table, in one set of formats. It runs at most once, and not at all where the table remembers it."""
+
+    db: Connection
+    mapped: Mapped
+    formats: Formats
+    number: int
+    source: Source
+    keep: Keep
+
+    @cached_property
+    def findings(self) -> dict[str, Any]:
+        findings: dict[str, Any] = self.mapped.table.memory.answer(self._query, lambda: self._run[1])
+        return findings
+
+    def staged(self) -> Staged:
+        return Staged(
+            self.mapped,
+            self.formats,
+            self.mapped.table.memory.rows(self._query, self._usable_rows),
+            self._blanks,
+            [Tally(date.fromisoformat(day), *rest) for day, *rest in self.findings["events"]],
+            [Skipped(*skipped) for skipped in self.findings["skipped"]],
+            tuple(self.findings["malformed"]),
+        )
+
+    def _usable_rows(self) -> str:
+        rows, findings = self._run
+        if self._template == "products" or all(skipped.reason == NO_CLIENT for skipped in findings["skipped"]):
+            return rows
+        return self.keep(f"events_{self.number}_used", f"from {rows} where list_contains({list(EVENT_KINDS)}, kind)")
+
+    @property
+    def _template(self) -> str:
+        return "events" if "client" in self.mapped.columns else "products"
+
+    @property
+    def _blanks(self) -> dict[str, str]:
+        blanks = _BLANKS | dict.fromkeys(self.formats.text_ids & _BLANKS.keys(), "null::varchar")
+        filled = _filled(self.mapped) if self._template == "events" else blanks
+        return {column: value for column, value in blanks.items() if column not in filled}
+
+    @cached_property
+    def _query(self) -> str:
+        return render(
+            f"reading/{self._template}.sql",
+            mapped=self.mapped,
+            columns=self.mapped.columns,
+            formats=self.formats,
+            timezone=self.source.timezone,
+            ids=IDS,
+            amounts=AMOUNTS,
+            unread=UNREAD,
+            implausible=IMPLAUSIBLE,
+            no_client=NO_CLIENT,
+            counter=_COUNTER,
+            numbers=numbers,
+        )
+
+    @cached_property
+    def _run(self) -> tuple[str, dict[str, Any]]:
+        db, name = self.db, f"{self._template}_{self.number}"
+        db.execute(f"create or replace temp sequence {_COUNTER} minvalue 0 start 0")
+        with blaming(self.mapped.table.label):
+            rows = self.keep(name, self._query)
+        malformed = malformed_lines(db, self.mapped.table)
+        [(anonymous,)] = db.execute(f"select nextval('{_COUNTER}')").fetchall()
+        tallies = tally_events(db, self.mapped, rows) if self._template == "events" else []
+        events, skipped, unread = [tally for tally in tallies if tally.kind in EVENT_KINDS], [], []
+        if not events or events != tallies:
+            sql = render("reading/skipped.sql", rows=rows, used=[*EVENT_KINDS, "product"], unknown_event=UNKNOWN_EVENT)
+            skipped = [Skipped(*row) for row in db.execute(sql).fetchall()]
+        if any(row.reason.startswith(UNREAD) for row in skipped):
+            unread = shapes_of(db, render("reading/unread.sql", rows=rows, prefix=UNREAD))
+        return rows, {
+            "events": [(str(day), *rest) for day, *rest in events],
+            "skipped": skipped + [Skipped(NO_CLIENT, anonymous)] * bool(anonymous),
+            "unread": unread,
+            "malformed": malformed,
+        }
+
+
+def _filled(mapped: Mapped) -> list[str]:
+    roles = {*mapped.columns, *(("price", "quantity") if mapped.columns.keys() & AMOUNTS else ())}
+    return ["ts", "kind", *(column for role, column in _COLUMNS.items() if role in roles)]

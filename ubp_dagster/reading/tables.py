@@ -2,11 +2,11 @@
 
 import glob
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import duckdb
 
@@ -38,6 +38,18 @@ class Column:
     form: Form = "text"
 
 
+class Memory:
+    """What is known of a table from earlier readings. This one knows nothing, so every question is asked."""
+
+    def answer(self, question: str, ask: Callable[[], Any]) -> Any:
+        """`question` says all that the answer depends on, besides the table. The answer must fit in JSON."""
+        return ask()
+
+    def rows(self, question: str, parse: Callable[[], str]) -> str:
+        """What to select the parsed rows from."""
+        return parse()
+
+
 @dataclass(frozen=True)
 class Table:
     label: str  # what messages call it
@@ -45,7 +57,13 @@ class Table:
     sql: str  # what follows `from`
     columns: tuple[Column, ...]
     decimal: str | None = None  # where the format itself has a decimal mark
-    malformed: str | None = None  # the table in which DuckDB lists the lines that it can't split
+    is_delimited: bool = False
+    memory: Memory = field(default_factory=Memory, compare=False)
+
+    def query(self, db: duckdb.DuckDBPyConnection, sql: str) -> list[list[Any]]:
+        with blaming(self.label):
+            rows: list[list[Any]] = self.memory.answer(sql, lambda: db.execute(sql).fetchall())
+        return rows
 
     def named(self, name: str) -> list[Column]:
         """The columns of exactly that name, else those of that name in any case or spacing."""

@@ -10,11 +10,12 @@ from ubp_dagster.blocks.catalog import Catalog
 from ubp_dagster.blocks.catalog_fitting import TARGET_DAYS, TARGETS, given_targets
 from ubp_dagster.blocks.history import History
 from ubp_dagster.blocks.outcomes import Outcomes
-from ubp_dagster.blocks.past import Past, listed_clients, open_events
+from ubp_dagster.blocks.past import Past
 from ubp_dagster.cutoffs import given_label_files, why_unscored
 from ubp_dagster.errors import UserError
 from ubp_dagster.evaluation.tasks import Labels
 from ubp_dagster.models.sequences import PRICE_BUCKETS
+from ubp_dagster.reading.stored import listed_clients, open_events
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.sql import render
 from ubp_dagster.state import load_state, save_state

@@ -12,11 +12,12 @@ import pyarrow.parquet as pq
 from ubp_dagster.blocks.fitted import Fitted
 from ubp_dagster.blocks.history import History
 from ubp_dagster.blocks.outcomes import positions
-from ubp_dagster.blocks.past import Past, listed_clients, open_events
+from ubp_dagster.blocks.past import Past
 from ubp_dagster.errors import UserError
 from ubp_dagster.evaluation.names import OWN
 from ubp_dagster.evaluation.quality import enough_of_each, quality_of
 from ubp_dagster.models.heads import FOLDS, Head, Link
+from ubp_dagster.reading.stored import listed_clients, open_events
 from ubp_dagster.state import save_state
 from ubp_dagster.steps.job import Job
 from ubp_dagster.steps.predictors import load_fitted

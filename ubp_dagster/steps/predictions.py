@@ -16,7 +16,7 @@ from ubp_dagster.models.text import PRINTED_CODES
 from ubp_dagster.state import State, load_state
 from ubp_dagster.steps.job import Job
 from ubp_dagster.steps.predictors import load_fitted
-from ubp_dagster.steps.source import open_history
+from ubp_dagster.steps.source import client_shards, open_history
 from ubp_dagster.store import Facts
 
 
@@ -24,7 +24,7 @@ def predict(job: Job, top: int) -> Facts:
     witness = Witness.of(load_fitted(job), job.path("pairs"), job.runtime.device)
     heads, writers = load_state(job.path("predictors")), {}
     with open_history(job) as history, ExitStack() as files:
-        for rows in job.runtime.progress(history.shard_rows(), "shard"):
+        for rows in job.runtime.progress(client_shards(job), "shard"):
             shard = replace(history, rows=rows)
             evidence = witness.evidence(shard)
             tables = _per_client(heads, shard.ids, evidence)

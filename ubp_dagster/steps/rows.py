@@ -17,7 +17,7 @@ def write_rows(path: Path, clients: int, shards: Iterable[np.ndarray]) -> None:
             if not file.tell():
                 header = {"descr": shard.dtype.str, "fortran_order": False, "shape": (clients, shard.shape[1])}
                 np.lib.format.write_array_header_1_0(file, header)
-            file.write(np.ascontiguousarray(shard).tobytes())
+            file.write(np.ascontiguousarray(shard).data)
         if not file.tell():
             np.save(file, np.empty((0, 0), np.float32))
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from ubp_dagster.blocks.catalog import Catalog
 from ubp_dagster.blocks.catalog_fitting import fit_catalog
 from ubp_dagster.blocks.history import History
-from ubp_dagster.blocks.past import Past, listed_clients, open_events
+from ubp_dagster.blocks.past import Past, save_past
+from ubp_dagster.reading.stored import open_events
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.state import load_state, save_state
 from ubp_dagster.steps.job import Job
@@ -15,8 +18,7 @@ from ubp_dagster.store import Facts
 
 def cut_history(job: Job, others_kinds: tuple[str, ...]) -> Facts:
     with job.database() as db:
-        open_events(db, job.path("events"))
-        Past.cut(db, job.cutoff, listed_clients(job.path("events")), others_kinds).save(job.folder)
+        save_past(db, job.path("events"), job.folder, job.cutoff, others_kinds)
     with job.database() as db:
         past = Past.open(db, job.folder)
         rows, last_day = db.sql("select count(*), max(ts)::date::varchar from past").fetchall()[0]
@@ -31,6 +33,12 @@ def make_catalog(job: Job) -> Facts:
         catalog = fit_catalog(past, Reading.load(source).prices_are_buckets, source / "lists")
     save_state(catalog.state(), job.folder)
     return {"rows": len(catalog.items), "summary": f"{len(catalog.items):,} items"}
+
+
+def client_shards(job: Job) -> list[np.ndarray]:
+    with job.database() as db:
+        past = Past.open(db, job.path("history"))
+        return past.shards(np.arange(past.profiled))
 
 
 @contextmanager
