@@ -9,6 +9,7 @@ from typing import ClassVar, Literal, Self
 
 Size = Literal["tiny", "auto", "paper"]
 MOST_COLUMNS = 2048  # of a profile
+SHARD_EVENTS = 5_000_000  # of the clients who are embedded together
 
 
 @dataclass(frozen=True)

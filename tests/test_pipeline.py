@@ -62,6 +62,18 @@ def test_a_backfill_reads_once_and_shares_encoders_between_cutoffs(log, tmp_path
     assert ["systems" in found for found in scores.values()] == [True, False, False]
 
 
+def test_small_shards_give_the_profiles_of_one(built, tmp_path):
+    options = {"size": "tiny", "evaluate": False, "quiet": True, "set": {"shard_events": 8000}}
+    sharded = api.run(built.folder.parent / "events.csv", tmp_path / "out", **options)
+    assert len(list((tmp_path / "home/results" / Home.at().published(sharded.cutoff)["history"]).glob("shard=*"))) > 3
+    features = [pd.read_parquet(run.folder / "features.parquet") for run in (built, sharded)]
+    pd.testing.assert_frame_equal(*features, check_exact=True)
+    for block in built.manifest["blocks"]:
+        if block["name"] != "dcn":  # it draws its training masks shard by shard
+            own = slice(block["start"], block["stop"])
+            np.testing.assert_allclose(sharded.embeddings[:, own], built.embeddings[:, own], atol=0.02)
+
+
 def test_clean_frees_only_what_no_kept_cutoff_uses(data, tmp_path):
     api.run(data, tmp_path / "out", evaluate=False, **QUICK)
     assert not api.unused().folders

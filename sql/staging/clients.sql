@@ -42,7 +42,7 @@ select
     (row_number() over earlier - 1)::int as client,
     client_id,
     true as profiled,
-    (sum(events + {{ shard_events // shard_clients }}) over earlier // {{ shard_events }})::int as shard
+    (sum(events + {{ client_weight }}) over earlier // {{ shard_events }})::int as shard
 from profiled
 window earlier as (order by position rows unbounded preceding)
 {% if listed %}

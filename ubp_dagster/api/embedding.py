@@ -94,7 +94,7 @@ class Model:
             with machine_limits("embedding"), tempfile.TemporaryDirectory(dir=scratch) as name:
                 folder = Path(name)
                 with connect(config.memory, folder) as db:
-                    save_past(db, events, folder, day)
+                    save_past(db, events, folder, day, config.shard_events)
                 with connect(config.memory, folder) as db:
                     open_events(db, events)
                     yield self._fitted.history(Past.open(db, folder)), config

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ubp_dagster.database import PARQUET, Connection, parquet_view
+from ubp_dagster.models.settings import SHARD_EVENTS
 from ubp_dagster.reading.stored import event_files, events_view, listed_clients, open_events
 from ubp_dagster.sql import literal, render
 
-# A shard is the clients that are embedded together. It is full at either number, or at a mix of the two.
-SHARD_CLIENTS, SHARD_EVENTS = 100_000, 5_000_000
+CLIENT_WEIGHT = 50  # in a shard, a client's own row takes as much memory as this many events
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Past:
         listed: np.ndarray | None = None,
         others_kinds: tuple[str, ...] = (),
         copied: bool = False,
+        shard_events: int = SHARD_EVENTS,
     ) -> "Past":
         """From `db`'s `events`. With `listed`, those clients are profiled, and the others keep only `others_kinds`.
 
@@ -50,8 +51,8 @@ class Past:
             id_type=db.sql("select client from events").types[0],
             cutoff=cutoff,
             others_kinds=others_kinds,
-            shard_clients=SHARD_CLIENTS,
-            shard_events=SHARD_EVENTS,
+            client_weight=CLIENT_WEIGHT,
+            shard_events=shard_events,
         )
         db.execute(f"create or replace table clients as {clients}")
         past = render("staging/past.sql", events="events", cutoff=cutoff, others_kinds=others_kinds)
@@ -83,10 +84,12 @@ class Past:
         )
 
 
-def save_past(db: Connection, source: Path, folder: Path, cutoff: date, others_kinds: tuple[str, ...] = ()) -> None:
+def save_past(
+    db: Connection, source: Path, folder: Path, cutoff: date, shard_events: int, others_kinds: tuple[str, ...] = ()
+) -> None:
     """Cuts a reading's events, and writes what `Past.open` opens."""
     open_events(db, source)
-    past = Past.cut(db, cutoff, listed_clients(source), others_kinds)
+    past = Past.cut(db, cutoff, listed_clients(source), others_kinds, shard_events=shard_events)
     db.sql("from clients order by client").write_parquet(str(folder / "clients.parquet"))
     db.sql("from past limit 0").write_parquet(str(folder / "columns.parquet"))
     # Files with the same columns go together, so that no empty column is copied.

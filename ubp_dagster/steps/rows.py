@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ubp_dagster.blocks.past import SHARD_CLIENTS
 from ubp_dagster.models.ragged import batches
 
 ROWS = "rows.npy"
+ROWS_AT_ONCE = 25_000
 
 
 def write_rows(path: Path, clients: int, shards: Iterable[np.ndarray]) -> None:
@@ -27,9 +27,9 @@ def read_rows(path: Path, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
     if isinstance(rows, slice):
         return np.array(np.load(path, mmap_mode="r")[rows])
     # Mapped anew for each shard, since pages count against the process for as long as they are mapped.
-    parts = np.split(rows, np.flatnonzero(np.diff(rows // SHARD_CLIENTS)) + 1)
+    parts = np.split(rows, np.flatnonzero(np.diff(rows // ROWS_AT_ONCE)) + 1)
     return np.concatenate([np.load(path, mmap_mode="r")[part] for part in parts])
 
 
 def shards_of(clients: int) -> list[slice]:
-    return batches(clients, SHARD_CLIENTS // 4)
+    return batches(clients, ROWS_AT_ONCE)

@@ -16,9 +16,9 @@ from ubp_dagster.steps.job import Job
 from ubp_dagster.store import Facts
 
 
-def cut_history(job: Job, others_kinds: tuple[str, ...]) -> Facts:
+def cut_history(job: Job, others_kinds: tuple[str, ...], shard_events: int) -> Facts:
     with job.database() as db:
-        save_past(db, job.path("events"), job.folder, job.cutoff, others_kinds)
+        save_past(db, job.path("events"), job.folder, job.cutoff, shard_events, others_kinds)
     with job.database() as db:
         past = Past.open(db, job.folder)
         rows, last_day = db.sql("select count(*), max(ts)::date::varchar from past").fetchall()[0]
