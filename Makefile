@@ -30,8 +30,10 @@ test-slow: $(READY)
 	$(BIN)/pytest -m slow
 
 # DATA is a shop's log: make bench DATA=online_retail.xlsx
+# ORGANIZERS is a checkout of Synerise/recsys2025, whose baseline is then timed too.
 bench: $(READY)
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.encoder
+	$(BIN)/python -m benchmarks.scale $(if $(ORGANIZERS),--organizers "$(ORGANIZERS)")
 	$(if $(DATA),$(BIN)/python -m benchmarks.quality "$(DATA)" --last 1 --seeds 1 --presets ambitious$(COMMA)uec)
 	$(if $(DATA),$(BIN)/python -m benchmarks.uses "$(DATA)")

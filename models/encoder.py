@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from ubp_dagster.models.packing import Layout, Tokens, pack, split_by_tokens
 from ubp_dagster.models.ragged import ranges
-from ubp_dagster.models.runtime import has_bfloat16
+from ubp_dagster.models.runtime import has_bfloat16, infer
 from ubp_dagster.models.sequences import BINS, CODES, PRICE_BUCKETS, Sequences
 from ubp_dagster.models.settings import SequenceSettings
 
@@ -137,14 +137,14 @@ class Encoder(nn.Module):
         return self.transformer(events, tokens.layout), products, urls
 
 
-@torch.inference_mode()
 def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
     """One row per client, pooled from the states of the latest events; NaN for a client with none."""
     settings, device = encoder.settings, encoder.kind.weight.device
     starts, lengths = sequences.chunks(settings.chunk, settings.pooled_chunks)
     weights, half = _pooling_weights(sequences, settings), has_bfloat16(device.type)
     vectors = np.zeros((sequences.clients, settings.hidden), np.float32)
-    for group in split_by_tokens(lengths, INFERENCE_TOKENS[device.type]):
+
+    def pool(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         tokens = move_data_to_device(pack(sequences, starts[group], lengths[group]).tokens, device)
         with torch.autocast(device.type, torch.bfloat16, enabled=half):
             hidden = encoder(tokens)[0].float()
@@ -154,7 +154,10 @@ def encode(encoder: Encoder, sequences: Sequences) -> np.ndarray:
         clients, counts = np.unique(sequences.client[events], return_counts=True)
         weighted = hidden * torch.from_numpy(weights[events]).to(device)[:, None]
         pooled = torch.segment_reduce(weighted, "sum", lengths=torch.from_numpy(counts).to(device))
-        vectors[clients] += pooled.cpu().numpy()
+        return clients, pooled.cpu().numpy()
+
+    for clients, pooled in infer(pool, split_by_tokens(lengths, INFERENCE_TOKENS[device.type]), device.type):
+        vectors[clients] += pooled
     vectors[np.diff(sequences.offsets) == 0] = np.nan
     return vectors
 

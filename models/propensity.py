@@ -3,7 +3,7 @@
 It learns from many rolling origins inside the history, so it sees far more outcomes than one horizon holds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from ubp_dagster.models.pairs import FAMILIES, Activity, Market, Snapshot
 from ubp_dagster.models.ragged import batches
-from ubp_dagster.models.runtime import Runtime
+from ubp_dagster.models.runtime import Runtime, infer
 from ubp_dagster.models.settings import PropensitySettings
 from ubp_dagster.models.training import epochs, train
 
@@ -137,8 +137,13 @@ def fit(examples: Examples, origins: int, settings: PropensitySettings, runtime:
 
 
 @torch.inference_mode()
-def logits(network: PairNetwork, snapshot: Snapshot, market: Market) -> Iterator[np.ndarray]:
-    """(clients, targets), in batches. The first layer is a sum over the feature groups, so each is multiplied once."""
+def logits(
+    network: PairNetwork, snapshot: Snapshot, market: Market, shape: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Iterator[np.ndarray]:
+    """(clients, targets), in batches, each passed through `shape`.
+
+    The first layer is a sum over the feature groups, so each is multiplied once.
+    """
     activity, device, width = snapshot.activity, network.centre.device, len(market.usual)
 
     def tensor(array: np.ndarray) -> Tensor:
@@ -151,7 +156,8 @@ def logits(network: PairNetwork, snapshot: Snapshot, market: Market) -> Iterator
     targets = tensor(market.features) @ of_target + network.first.bias - network.centre @ weights
     usual_levels = LEVEL_RATE * network.levels.mean(0)[tensor(activity.targets.family)]
     offsets = np.searchsorted(activity.client, np.arange(activity.clients + 1))
-    for group in batches(activity.clients, CONTEXT_PAIRS // width):
+
+    def score(group: slice) -> np.ndarray:
         context, clients, parts = (
             tensor(np.stack(snapshot.context(market, group), axis=2)),
             tensor(snapshot.clients[group]) @ of_client,
@@ -164,7 +170,9 @@ def logits(network: PairNetwork, snapshot: Snapshot, market: Market) -> Iterator
             parts.append(
                 network.rest(hidden.index_add_(0, places, tensor(snapshot.pairs[pairs]) @ of_pair)).view(-1, width)
             )
-        yield (torch.cat(parts) + usual_levels).cpu().numpy()
+        return shape((torch.cat(parts) + usual_levels).cpu().numpy())
+
+    return infer(score, batches(activity.clients, CONTEXT_PAIRS // width), device.type)
 
 
 def attributions(network: PairNetwork, typical: np.ndarray, features: np.ndarray, steps: int = 64) -> np.ndarray:

@@ -114,7 +114,7 @@ class SequenceSettings(Schedule):
         # For the same work, a shop's log is served better by one layer and many small steps.
         shallow = not scale.gpu and scale.examples < 2_000_000
         root = math.sqrt(scale.examples)
-        affordable = 60_000 * root if scale.gpu else min(12_000_000, max(1500 * root, 0.75 * scale.examples))
+        affordable = 60_000 * root if scale.gpu else min(10_500_000, max(1500 * root, 0.75 * scale.examples))
         tokens = min(6 * scale.examples, affordable)  # small logs overfit after a few passes
         tokens_per_step = 65_536 if large else 1536 if shallow else 4096
         steps = max(20, round(tokens / tokens_per_step))

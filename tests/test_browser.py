@@ -70,7 +70,7 @@ def test_the_report(page, project):
 
 def test_the_lineage_graph(page, addresses):
     page.goto(f"{addresses['Dagster']}/assets/dcn_model?view=lineage&lineageScope=neighbors")
-    expect(page.get_by_text("early_sequence", exact=True).first).to_be_visible()
+    expect(page.get_by_text("early_sequence_sample", exact=True).first).to_be_visible()
 
 
 def test_a_materialization(page, addresses):

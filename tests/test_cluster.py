@@ -1,4 +1,4 @@
-"""Two Ray nodes on this machine. Ray looks up cloud addresses, so it runs only in a namespace with nothing but loopback."""
+"""Two Ray nodes. Ray looks up cloud addresses, so it runs only in a namespace with nothing but loopback."""
 
 import fcntl
 import json

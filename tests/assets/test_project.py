@@ -55,7 +55,7 @@ def test_each_presets_graph_loads(preset):
 def test_the_dcn_trains_on_early_assets():
     graph = project_definitions(Config(preset="ambitious"), Home.at()).resolve_asset_graph()
     parents = {key.to_user_string() for key in graph.get(dg.AssetKey("dcn_model")).parent_keys}
-    assert {"early_sequence", "early_window_features", "early_cluster_features"} <= parents
+    assert {f"early_{name}_sample" for name in ("sequence", "window_features", "cluster_features")} <= parents
     assert not {"sequence", "window_features", "cluster_features"} & parents
 
 

@@ -42,7 +42,7 @@ class Fitting:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     early: History | None = None  # one horizon before, for a block that names early inputs
     states: Mapping[str, State] = field(default_factory=dict)  # of the blocks that it names
-    tables: Mapping[str, np.ndarray] = field(default_factory=dict)  # their rows, where it asks for them
+    tables: Mapping[str, np.ndarray] = field(default_factory=dict)  # their rows for the clients of `early`
 
     def settings(self, published: Chosen, examples: int = 1, clients: int = 1) -> Chosen:
         scale = Scale(self.size, max(examples, 1), max(clients, 1), self.runtime.gpu)

@@ -4,7 +4,7 @@ It learns the last horizon's purchases from inputs fitted and computed one horiz
 those early states and embeds with them, since refitted clusters, lists or weights would mean something else.
 """
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -19,12 +19,9 @@ from ubp_dagster.blocks.sequence import load_encoder
 from ubp_dagster.blocks.sequences import sequences_of
 from ubp_dagster.models import dcn
 from ubp_dagster.models.encoder import encode
-from ubp_dagster.models.ragged import sample
 from ubp_dagster.models.settings import DcnSettings
 from ubp_dagster.models.training import restore, weights
 from ubp_dagster.state import State
-
-TRAINING_CLIENTS = 100_000
 
 
 def fit(fitting: Fitting) -> State:
@@ -32,13 +29,13 @@ def fit(fitting: Fitting) -> State:
     assert early is not None
     if not all(table.shape[1] for table in fitting.tables.values()):
         raise LeftOut(f"it needs purchases from before the last {fitting.horizon} days")
-    rows = _training_rows(fitting, early)
+    rows = np.flatnonzero(~np.isnan(fitting.tables["early_sequence"][:, 0]))  # clients with early events
     settings = fitting.settings(DcnSettings(), len(rows))
     features = np.hstack([fitting.tables[name][rows] for name in EARLY_FEATURES])
     edges = dcn.quantile_edges(features, settings.intervals)
     examples = dcn.Examples(
         dcn.interval_ids(features, edges, settings.sub_intervals),
-        _views(fitting, replace(early, rows=rows), settings),
+        _views(fitting, early.among(rows), fitting.tables["early_sequence"][rows], settings),
         _labels(fitting, early, rows),
         has_bought(early)[rows],
     )
@@ -75,19 +72,8 @@ def _model(shape: list[int], settings: DcnSettings) -> dcn.Dcn:
     return dcn.Dcn(features, sequence_width, skus, categories, settings)
 
 
-def _training_rows(fitting: Fitting, early: History) -> np.ndarray:
-    """Clients with early events. Where they are too many, buyers go first: they hold nearly all the positive labels."""
-    active = ~np.isnan(fitting.tables["early_sequence"][:, 0])
-    if fitting.size == "paper" or fitting.runtime.gpu:
-        return np.flatnonzero(active)
-    buyer = has_bought(early)
-    groups = np.flatnonzero(active & buyer), np.flatnonzero(active & ~buyer)
-    return np.sort(np.concatenate([group[sample(len(group), TRAINING_CLIENTS // 2)] for group in groups]))
-
-
-def _views(fitting: Fitting, early: History, settings: DcnSettings) -> np.ndarray:
+def _views(fitting: Fitting, early: History, whole: np.ndarray, settings: DcnSettings) -> np.ndarray:
     """The encoder is frozen, so the two masked views are encoded once and not at every step."""
-    whole = fitting.tables["early_sequence"][early.rows]
     views = np.stack([whole] * 3, dtype=np.float16)
     if settings.contrastive:
         encoder = load_encoder(fitting.states["early_sequence"], fitting.runtime.device)

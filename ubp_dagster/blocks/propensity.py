@@ -1,6 +1,6 @@
 """What the client is likely to buy next, from one network for all (client, target) pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 import numpy as np
@@ -46,7 +46,7 @@ def fit(fitting: Fitting) -> State:
 def embedder(state: State, device: str) -> Embed:
     scorer = Scorer(state, device)
     shaper = Shaper([Standouts(**family) for family in state["families"].values()], state["scale"])
-    return lambda history: Embedded(np.concatenate([shaper(logits) for logits in scorer.logits(history)]))
+    return lambda history: Embedded(np.concatenate(list(scorer.logits(history, shaper))))
 
 
 class Scorer:
@@ -60,9 +60,9 @@ class Scorer:
     def snapshot(self, history: History) -> Snapshot:
         return Snapshot(activity_of(history, self.state, self.targets), 0)
 
-    def logits(self, history: History) -> Iterator[np.ndarray]:
+    def logits(self, history: History, shape: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Iterator[np.ndarray]:
         """(clients, targets), in batches."""
-        return propensity.logits(self.network, self.snapshot(history), self.market)
+        return propensity.logits(self.network, self.snapshot(history), self.market, shape)
 
 
 def _rolling_origins(activity: Activity, horizon: int, most: int) -> tuple[list[int], int]:

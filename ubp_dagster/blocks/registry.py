@@ -17,7 +17,7 @@ class Block:
     needs: tuple[str, ...] = KINDS  # at least one of these event types
     settings: type[sizes.Settings] = sizes.Settings
     uses: tuple[str, ...] = ()  # other blocks' states; `early_` ones are fitted one horizon before
-    reads: tuple[str, ...] = ()  # other blocks' rows
+    reads: tuple[str, ...] = ()  # early blocks' rows
     torch: bool = False
     supervised: bool = False  # it learns from what was bought a horizon later
     auto_weight: float = 0.4  # in the balanced fusion

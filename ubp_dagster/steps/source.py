@@ -8,12 +8,16 @@ import numpy as np
 from ubp_dagster.blocks.catalog import Catalog
 from ubp_dagster.blocks.catalog_fitting import fit_catalog
 from ubp_dagster.blocks.history import History
+from ubp_dagster.blocks.outcomes import has_bought
 from ubp_dagster.blocks.past import Past, save_past
+from ubp_dagster.models.ragged import sample
 from ubp_dagster.reading.stored import open_events
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.state import load_state, save_state
 from ubp_dagster.steps.job import Job
 from ubp_dagster.store import Facts
+
+SAMPLE = "clients.npy"
 
 
 def cut_history(job: Job, others_kinds: tuple[str, ...], shard_events: int) -> Facts:
@@ -35,15 +39,30 @@ def make_catalog(job: Job) -> Facts:
     return {"rows": len(catalog.items), "summary": f"{len(catalog.items):,} items"}
 
 
+def draw_sample(job: Job, most: int | None) -> Facts:
+    with open_history(job) as history:
+        rows = history.rows
+        if most and len(rows) > most:  # buyers hold nearly all the positive labels
+            buyer = has_bought(history)
+            rows = np.sort(np.concatenate([part[sample(len(part), most // 2)] for part in (rows[buyer], rows[~buyer])]))
+    np.save(job.folder / SAMPLE, rows)
+    return {"rows": len(rows), "summary": f"{len(rows):,} clients"}
+
+
 def client_shards(job: Job) -> list[np.ndarray]:
     with job.database() as db:
         past = Past.open(db, job.path("history"))
-        return past.shards(np.arange(past.profiled))
+        return past.shards(_clients(job, past, ""))
 
 
 @contextmanager
 def open_history(job: Job, prefix: str = "") -> Iterator[History]:
+    """Of the sampled clients, where the job has a sample among its inputs."""
     with job.database() as db:
-        yield History.of(
-            Past.open(db, job.path(f"{prefix}history")), Catalog.load(load_state(job.path(f"{prefix}catalog")))
-        )
+        past = Past.open(db, job.path(f"{prefix}history"))
+        yield History(past, Catalog.load(load_state(job.path(f"{prefix}catalog"))), _clients(job, past, prefix))
+
+
+def _clients(job: Job, past: Past, prefix: str) -> np.ndarray:
+    sampled = job.inputs.get(f"{prefix}sample")
+    return np.load(sampled.folder / SAMPLE) if sampled else np.arange(past.profiled)
