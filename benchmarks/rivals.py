@@ -21,9 +21,9 @@ def counts(history: History, rfm: np.ndarray) -> np.ndarray:
 @one_blas_thread
 def als(history: History, rfm: np.ndarray) -> np.ndarray:
     """RFM, and 64 factors from `implicit` with its default settings."""
-    things = history.select("pairs/interests.sql", most=1_000_000)
+    things = history.select("pairs/interests.sql", most=1_000_000, pages=False)
     things = things.append_column("position", [np.arange(len(things))])
-    met = history.select("pairs/interests.sql", {"vocabulary": things}, most=0).to_pandas()
+    met = history.select("pairs/interests.sql", {"vocabulary": things}, most=0, pages=False).to_pandas()
     model = AlternatingLeastSquares(64, random_state=0)
     model.fit(sparse.csr_matrix((met.events, (met.client, met.position)), (history.clients, len(things))), False)
     return np.hstack([rfm, scale(model.user_factors)])

@@ -82,6 +82,7 @@ def main() -> None:
         if options.organizers:  # at the large size, it would need about 27 GB
             split = linked(scratch / "split", small / "product_properties.parquet")
             linked(split / "input", *small.glob("*.parquet"), small / "input/relevant_clients.npy")
+            (split / "target").mkdir()
             command = [*BASELINE, "--data-dir", split, "--embeddings-dir", scratch / "baseline"]
             rows.append(measured("organizers' baseline", small, command, scratch, options.organizers))
         for work, flags in {"features": FEATURES, "auto": []}.items():

@@ -1,12 +1,14 @@
 -- One row per client and item or page: how much the client had to do with it. A purchase weighs three views.
-with days as (
+with {% include 'pairs/with_pages.sql' %},
+
+days as (
     select
         client,
         coalesce('item ' || item, 'page ' || url) as thing,
         age_days,
         case kind when 'product_buy' then 3 when 'add_to_cart' then 2 else 1 end as weight,
         count(*) as events
-    from history
+    from viewed
     where kind in ('product_buy', 'add_to_cart', 'page_visit') and (item is not null or url is not null)
     group by all
 )

@@ -1,7 +1,9 @@
 -- One row per client, target, kind of event and day.
-with met as (
+with {% include 'pairs/with_pages.sql' %},
+
+met as (
     select client, list_position({{ kinds | list }}, kind) - 1 as kind, age_days, item, category, price
-    from history
+    from viewed
     where kind in ({{ kinds | map('literal') | join(', ') }}) and age_days < {{ days }}
         and (kind = 'product_buy' or item is not null or category is not null)
 ),

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ubp_dagster.blocks.contract import Embed, Embedded, Fitting, LeftOut
 from ubp_dagster.blocks.history import History
+from ubp_dagster.blocks.pages import link_pages, select_with_pages
 from ubp_dagster.models.als import Als
 from ubp_dagster.models.factorization import right_singular_vectors
 from ubp_dagster.models.settings import CollaborativeSettings
@@ -20,10 +21,11 @@ WEIGHTS = (0.5, 0.37, 0.37)
 def fit(fitting: Fitting) -> State:
     history, seed = fitting.history.sample(4_000_000), fitting.runtime.seed
     settings = fitting.settings(CollaborativeSettings())
-    things = history.select("pairs/interests.sql", most=settings.vocabulary)
+    state = link_pages(history)
+    things = select_with_pages(history, state, "pairs/interests.sql", {}, most=settings.vocabulary)
     if len(things) < 2:
         raise LeftOut("the history names fewer than two items or pages")
-    state: State = {"vocabulary": things.append_column("position", pa.array(np.arange(len(things), dtype=np.int32)))}
+    state["vocabulary"] = things.append_column("position", pa.array(np.arange(len(things), dtype=np.int32)))
     events, recent = _interests(history, state)
     # More factors than that would only tell clients apart.
     width = min(settings.width, max(1, min(events.shape) // 4))
@@ -50,7 +52,7 @@ def _factors(state: State, events: sparse.csr_array, recent: sparse.csr_array) -
 
 
 def _interests(history: History, state: State) -> tuple[sparse.csr_array, sparse.csr_array]:
-    table = history.select("pairs/interests.sql", {"vocabulary": state["vocabulary"]}, most=0)
+    table = select_with_pages(history, state, "pairs/interests.sql", {"vocabulary": state["vocabulary"]}, most=0)
     places, shape = (
         (table["client"].to_numpy(), table["position"].to_numpy()),
         (history.clients, len(state["vocabulary"])),

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ubp_dagster.blocks.history import History
+from ubp_dagster.blocks.pages import select_with_pages
 from ubp_dagster.models.pairs import FAMILIES, Activity, Targets
 from ubp_dagster.models.sequences import PRICE_BUCKETS
 from ubp_dagster.models.timelines import Timelines
@@ -41,8 +42,13 @@ def activity_of(history: History, state: State, targets: Targets) -> Activity:
     )
     days = _columns(history.select("pairs/client_days.sql", kinds=(*KINDS, REFUND), days=REMEMBERED_DAYS))
     met = _columns(
-        history.select(
-            "pairs/pair_days.sql", {"pair_targets": numbered}, kinds=state["pair_kinds"], days=REMEMBERED_DAYS
+        select_with_pages(
+            history,
+            state,
+            "pairs/pair_days.sql",
+            {"pair_targets": numbered},
+            kinds=state["pair_kinds"],
+            days=REMEMBERED_DAYS,
         )
     )
     starts = np.ones(len(met["client"]), bool)

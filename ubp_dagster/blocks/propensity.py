@@ -7,6 +7,7 @@ import numpy as np
 
 from ubp_dagster.blocks.contract import Embed, Embedded, Fitting, LeftOut
 from ubp_dagster.blocks.history import History
+from ubp_dagster.blocks.pages import link_pages
 from ubp_dagster.blocks.pairs import activity_of, choose_targets, target_arrays
 from ubp_dagster.models import propensity
 from ubp_dagster.models.pairs import FAMILIES, Activity, Market, Snapshot
@@ -23,7 +24,7 @@ PRICE_WEIGHT = 0.6  # neighbouring buckets say much the same
 def fit(fitting: Fitting) -> State:
     history, seed = fitting.history.sample(8_000_000), fitting.runtime.seed
     settings = fitting.settings(PropensitySettings())
-    state = choose_targets(history, settings.items, settings.categories)
+    state = choose_targets(history, settings.items, settings.categories) | link_pages(history)
     activity = activity_of(history, state, target_arrays(state["targets"]))
     origins, horizon = _rolling_origins(activity, fitting.horizon, settings.origins)
     examples = propensity.examples_of(activity, origins, horizon, settings.examples, seed)
