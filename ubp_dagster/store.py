@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from ubp_dagster.home import Home
 
 Facts = dict[str, Any]
+CHECKSUM = xxhash.xxh3_128  # results run to gigabytes, and it only has to notice damage
 RECORD = "result.json"
 PARTS = "parts"  # among the facts: other results, without which this one isn't whole
 
@@ -61,16 +64,16 @@ class Store:
             return Result(final, json.loads(record)["facts"])
 
 
-def file_digest(path: Path) -> str:
+def file_digest(path: Path, algorithm: Any = "sha256") -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def _seal(path: Path) -> tuple[int, int, str]:
-    return path.stat().st_size, path.stat().st_ctime_ns, file_digest(path)
+    return path.stat().st_size, path.stat().st_ctime_ns, file_digest(path, CHECKSUM)
 
 
 def _intact(path: Path, size: int, changed: int, digest: str) -> bool:
     # Every write moves the change time, so an untouched file needn't be read.
     status = path.stat()
-    return status.st_size == size and (status.st_ctime_ns == changed or file_digest(path) == digest)
+    return status.st_size == size and (status.st_ctime_ns == changed or file_digest(path, CHECKSUM) == digest)

@@ -36,10 +36,9 @@ item_rings as (
 ),
 
 -- A distinct value counts in the ring of its latest event.
-rings as (
-    from item_rings
+counted_rings as (
     {% for name, kind in [('visits', 'page_visit'), ('searches', 'search_query')] %}
-    union all by name
+    {{ 'union all by name' if not loop.first }}
     select client, ring, count(*) as {{ name }} from ringed where kind = '{{ kind }}' group by all
     {% endfor %}
     {% for name, column, kind in [('urls', 'url', 'page_visit'), ('skus', 'item', 'product_buy'), ('categories', 'category', 'product_buy')] %}
@@ -48,20 +47,29 @@ rings as (
     from (select client, min(ring) as ring from ringed where kind = '{{ kind }}' and {{ column }} is not null group by client, {{ column }})
     group by all
     {% endfor %}
-    union all by name
-    select range::int as client, 0 as ring from range({{ clients }})
+),
+
+{% set item_sums, counts = 'adds|rems|buys|_sum|buy_days', 'visits|searches|urls|skus|categories' %}
+item_windows as (
+    select client, position, sum(columns('({{ item_sums }})$')::double), min(columns('^min_')), max(columns('^max_'))
+    from item_rings
+    join windows on ring <= position
+    group by client, position
+),
+
+counted_windows as (
+    select client, position, sum(columns('({{ counts }})$')::double)
+    from counted_rings
+    join windows on ring <= position
+    group by client, position
 ),
 
 totals as (
-    select
-        client,
-        position,
-        coalesce(sum(columns('(adds|rems|buys|_sum|buy_days|visits|searches|urls|skus|categories)$')::double), 0),
-        min(columns('^min_')),
-        max(columns('^max_'))
-    from rings
-    join windows on ring <= position
-    group by client, position
+    select client, position, coalesce(columns('({{ item_sums }}|{{ counts }})$'), 0), columns('^(min|max)_')
+    from (select range::int as client from range({{ clients }}))
+    cross join windows
+    left join item_windows using (client, position)
+    left join counted_windows using (client, position)
 )
 
 select
