@@ -134,6 +134,7 @@ def main() -> None:
     parser.add_argument("--negatives", type=int, default=256)
     parser.add_argument("--dropout", type=float, help="by default 0.1 on a GPU and 0 on a CPU, as at --size auto")
     parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--compile", action="store_true", help="our layers, as `--set sequence.compile=true` does")
     parser.add_argument("--peak", type=float, help="TFLOP/s from the data sheet; by default it is measured")
     options = parser.parse_args()
     device = options.device
@@ -147,6 +148,8 @@ def main() -> None:
     rates = {}
     for build in (Encoder, plain):
         encoder = build(settings)
+        if options.compile and build is Encoder:
+            encoder.transformer.compile_layers()
         for work, passes in ((training, 3), (inference, 1)):  # the backward pass costs two forward ones
             lengths, seconds = work(encoder, sequences, device)
             rates[work, build] = lengths.sum() / seconds, passes * forward_flop(settings, lengths) / seconds / peak

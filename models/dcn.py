@@ -75,8 +75,10 @@ class Dcn(nn.Module):
         self.heads = nn.Linear(sum(RANKS) + DENSE_LAYERS * DENSE_WIDTH, sum(self.label_counts))
         self.temperature = Temperature()
 
-    def embed(self, ids: Tensor, sequence: Tensor) -> Tensor:
-        numeric = self.numeric(ids + self.ids_per_feature * torch.arange(ids.shape[1], device=ids.device)).flatten(1)
+    def look_up(self, ids: Tensor) -> Tensor:
+        return self.numeric(ids + self.ids_per_feature * torch.arange(ids.shape[1], device=ids.device)).flatten(1)
+
+    def embed(self, numeric: Tensor, sequence: Tensor) -> Tensor:
         x0 = F.dropout(
             torch.cat([numeric, self.projection(sequence)], dim=1), self.settings.input_dropout, self.training
         )
@@ -93,8 +95,9 @@ class Dcn(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         clients, buyers = batch.totals
+        numeric = self.look_up(batch.ids)  # once for the three views: its gradient is most of a step's work
         errors = F.binary_cross_entropy_with_logits(
-            self.logits(self.embed(batch.ids, batch.sequence)), batch.labels, reduction="none"
+            self.logits(self.embed(numeric, batch.sequence)), batch.labels, reduction="none"
         )
         churn, sku, category = errors.split(self.label_counts, dim=1)
         losses = {"churn": self.settings.churn_weight * (churn[:, 0] * batch.buyer).sum() / max(buyers, 1)}
@@ -102,16 +105,16 @@ class Dcn(nn.Module):
             name: part.mean(1).sum() / clients for name, part in (("sku", sku), ("category", category)) if part.numel()
         }
         if self.settings.contrastive:
-            losses["contrastive"] = self.settings.contrastive_weight * self._contrastive(batch).sum() / clients
+            losses["contrastive"] = self.settings.contrastive_weight * self._contrastive(batch, numeric).sum() / clients
         return losses
 
-    def _contrastive(self, batch: Batch) -> Tensor:
-        second = F.normalize(self.embed(batch.ids, batch.second_view), dim=1)
+    def _contrastive(self, batch: Batch, numeric: Tensor) -> Tensor:
+        second = F.normalize(self.embed(numeric, batch.second_view), dim=1)
         if batch.negative_ids is None or batch.negative_views is None:
             negatives = second[: self.settings.negatives]
         else:
-            negatives = F.normalize(self.embed(batch.negative_ids, batch.negative_views), dim=1)
-        first = self.temperature(self.embed(batch.ids, batch.first_view))
+            negatives = F.normalize(self.embed(self.look_up(batch.negative_ids), batch.negative_views), dim=1)
+        first = self.temperature(self.embed(numeric, batch.first_view))
         return sampled_softmax(first, second, negatives, batch.row, torch.arange(len(negatives), device=first.device))
 
 
@@ -190,7 +193,9 @@ def _ordered_start(ids: np.ndarray, count: int) -> np.ndarray:
 def embed(model: Dcn, ids: np.ndarray, sequence: np.ndarray) -> np.ndarray:
     device = model.heads.bias.device
     parts = [
-        model.embed(torch.from_numpy(ids[rows]).long().to(device), torch.from_numpy(sequence[rows]).to(device))
+        model.embed(
+            model.look_up(torch.from_numpy(ids[rows]).long().to(device)), torch.from_numpy(sequence[rows]).to(device)
+        )
         for rows in batches(len(ids), 8192)
     ]
     return torch.cat(parts).cpu().numpy()

@@ -10,9 +10,10 @@ from torch.nn import functional as F
 
 from ubp_dagster.models.packing import Layout, Tokens, pack, split_by_tokens
 from ubp_dagster.models.ragged import ranges
-from ubp_dagster.models.runtime import has_bfloat16, infer
+from ubp_dagster.models.runtime import has_bfloat16
 from ubp_dagster.models.sequences import BINS, CODES, PRICE_BUCKETS, Sequences
 from ubp_dagster.models.settings import SequenceSettings
+from ubp_dagster.models.threads import infer
 
 EVENT_TYPES = 5
 HALF_WEIGHT_DAYS = 60
@@ -73,7 +74,11 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:  # (tokens, hidden)
-        x = x + self.dropout(self.out(self._attend(self.qkv(self.attention_norm(x)), layout)))
+        return self.mix(x, self._attend(self.qkv(self.attention_norm(x)), layout))
+
+    def mix(self, x: Tensor, attended: Tensor) -> Tensor:
+        """Token by token, so that one compiled graph serves every batch."""
+        x = x + self.dropout(self.out(attended))
         return x + self.dropout(self.mlp(self.mlp_norm(x)))
 
     @torch.no_grad()
@@ -100,6 +105,10 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(settings) for _ in range(settings.layers))
         cast(Layer, self.layers[0]).start_as_average()
         self.norm = nn.LayerNorm(settings.hidden)
+
+    def compile_layers(self) -> None:
+        for layer in self.layers:
+            layer.mix = torch.compile(cast(Layer, layer).mix, dynamic=True)  # type: ignore[assignment]
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         for layer in self.layers:

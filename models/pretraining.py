@@ -12,12 +12,13 @@ from torch.nn import functional as F
 from ubp_dagster.errors import UserError
 from ubp_dagster.models.encoder import EVENT_TYPES, Encoder
 from ubp_dagster.models.packing import Tokens, pack, split_by_tokens
+from ubp_dagster.models.processes import in_processes
 from ubp_dagster.models.ragged import ranges
 from ubp_dagster.models.runtime import Runtime
 from ubp_dagster.models.sequences import Sequences
 from ubp_dagster.models.settings import SequenceSettings
 from ubp_dagster.models.softmax import Temperature, log_q_softmax, sampled_softmax
-from ubp_dagster.models.training import epochs, in_processes, train
+from ubp_dagster.models.training import epochs, train
 
 
 class Retrieval(NamedTuple):
@@ -149,6 +150,8 @@ def _pretrain(sequences: Sequences, settings: SequenceSettings, runtime: Runtime
     torch.manual_seed(runtime.seed)
     model = Objectives(Encoder(settings))
     model.start_at_base_rates(sequences)
+    if settings.compile:
+        model.encoder.transformer.compile_layers()
     quick = ("encoder.content.unified", "item_query.1", "url_query.1")
     rates = dict.fromkeys(quick, settings.id_learning_rate or settings.learning_rate)
     train(model, Batches(sequences, settings, runtime), settings, runtime, learning_rates=rates)

@@ -13,8 +13,9 @@ from torch.nn import functional as F
 
 from ubp_dagster.models.pairs import FAMILIES, Activity, Market, Snapshot
 from ubp_dagster.models.ragged import batches
-from ubp_dagster.models.runtime import Runtime, infer
+from ubp_dagster.models.runtime import Runtime
 from ubp_dagster.models.settings import PropensitySettings
+from ubp_dagster.models.threads import infer
 from ubp_dagster.models.training import epochs, train
 
 FAMILY_SHARES = (0.1, 0.25, 0.5, 0.15)  # of the examples

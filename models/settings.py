@@ -81,6 +81,7 @@ class SequenceSettings(Schedule):
     time_delta: bool = True
     next_url: bool = True
     next_item: bool = True
+    compile: bool = False  # the layers, for training. It needs a C++ compiler
     processes: int = 1  # that share each batch by DDP, with a GPU each where there are GPUs
 
     def __post_init__(self) -> None:

@@ -1,18 +1,14 @@
 """The one training loop: device, precision, accumulation, clipping, checkpoints, DDP and progress."""
 
 import math
-import os
-import socket
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass, replace
-from datetime import timedelta
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,14 +17,12 @@ from torch import distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ubp_dagster.errors import UserError
-from ubp_dagster.models.runtime import Runtime, has_bfloat16, in_threads
+from ubp_dagster.models.runtime import Runtime, has_bfloat16
 from ubp_dagster.models.settings import Schedule
+from ubp_dagster.models.threads import in_threads
 
 CHECKPOINT_SECONDS = 30
 CURVE_POINTS = 200
-PEER_TIMEOUT = timedelta(minutes=5)
-
-Result = TypeVar("Result")
 
 # A process's micro-batches for one step. Their losses are already weighted so that, over all
 # processes, they sum to the batch's. They are made a step early, in a thread, so they
@@ -86,28 +80,6 @@ def train(
     model.eval()
 
 
-def in_processes(work: Callable[[Runtime], Result], processes: int, runtime: Runtime) -> Result:
-    """Runs `work`, which must pickle, in this process and in new ones that `train` joins by DDP: one per GPU."""
-    if processes == 1:
-        return work(runtime)
-    if runtime.gpu and processes > (found := torch.cuda.device_count()):
-        raise UserError(f"{runtime.name}: {processes} processes need a GPU each, and torch finds {found}.")
-    with tempfile.TemporaryDirectory(prefix="ubp-ddp-") as folder:
-        meeting, runtime = Path(folder, "store"), replace(runtime, processes=processes)
-        silent = Runtime(runtime.name, runtime.seed, runtime.device, runtime.checkpoint, quiet=True)
-        spawn, others = torch.multiprocessing.get_context("spawn"), []
-        try:
-            for rank in range(1, processes):
-                own = replace(silent, rank=rank, processes=processes)
-                others.append(spawn.Process(target=_join, args=(work, own, meeting), daemon=True))
-                others[-1].start()
-            return _join(work, runtime, meeting)
-        finally:
-            for other in filter(lambda other: other.pid, others):
-                other.kill()
-                other.join()
-
-
 def rate_factor(schedule: Schedule, step: int) -> float:
     warm = 0.1 + 0.9 * step / schedule.warmup_steps if step < schedule.warmup_steps else 1.0
     return warm * (min(1.0, 2 * (1 - step / schedule.steps)) if schedule.cool_down else 1.0)
@@ -135,21 +107,6 @@ def weights(model: nn.Module) -> dict[str, np.ndarray]:
 def restore(model: nn.Module, saved: Mapping[str, np.ndarray], device: str = "cpu") -> None:
     model.load_state_dict({name: torch.tensor(array) for name, array in saved.items()})
     model.to(device).eval()
-
-
-def _join(work: Callable[[Runtime], Result], runtime: Runtime, meeting: Path) -> Result:
-    # The processes share a machine, so they meet through a file and listen on loopback alone.
-    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-    for library in ("GLOO", "NCCL"):
-        os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback)
-    if runtime.gpu:
-        torch.cuda.set_device(runtime.rank)
-    backend = "nccl" if runtime.gpu else "gloo"
-    distributed.init_process_group(backend, meeting.as_uri(), PEER_TIMEOUT, runtime.processes, runtime.rank)
-    try:
-        return work(runtime)
-    finally:
-        distributed.destroy_process_group()
 
 
 def _replicate(model: nn.Module) -> DistributedDataParallel:

@@ -4,6 +4,8 @@
 {# 63 bits that stay the same across DuckDB versions, which hash() does not promise. Null for null. #}
 {% macro stable_hash(text) %}(md5_number_lower({{ text }}) >> 1)::bigint{% endmacro %}
 
+{% macro not_a_bot() %}client not in (select client from clients where bot){% endmacro %}
+
 {% macro ratio(top, bottom) %}({{ top }}) / nullif({{ bottom }}, 0){% endmacro %}
 
 {# How many of the ascending edges lie below a value. #}

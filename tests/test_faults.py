@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.shops import COMMAND, QUICK, stored, ubp
+from tests.shops import COMMAND, QUICK, ubp
 from ubp_dagster import api, export, launching
 from ubp_dagster.cli import main
 from ubp_dagster.database import connect
@@ -146,7 +146,8 @@ def test_a_source_that_changes_while_it_is_read_is_not_stored(data, log, tmp_pat
     monkeypatch.setattr(reading, "read_events", read_then_change)
     with pytest.raises(api.UserError, match="changed while it was being read"):
         api.run(data, tmp_path / "out", **QUICK)
-    assert not stored(tmp_path / "home")
+    monkeypatch.setattr(reading, "read_events", read_events)
+    assert set(api.run(data, tmp_path / "out", evaluate=False, **QUICK).client_ids) == set(log.head(100).client_id)
 
 
 def test_an_unreachable_mlflow_server_costs_no_model(data, tmp_path, monkeypatch, capsys):

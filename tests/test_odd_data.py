@@ -7,6 +7,7 @@ import pytest
 from tests.shops import QUICK
 from ubp_dagster import api
 from ubp_dagster.blocks.registry import BLOCKS
+from ubp_dagster.home import Home
 
 
 def busiest(log, clients):
@@ -51,6 +52,22 @@ def test_churn_with_one_outcome_is_skipped_with_its_reason(tmp_path, returning):
     if returning == "everyone":
         with pytest.raises(api.UserError, match="too few of its outcomes"):
             api.predict(profiles.folder, "churn", quiet=True)
+
+
+def test_a_bot_gets_a_profile_and_changes_nobody_elses_blocks(log, tmp_path):
+    bot = log.sample(60_000, replace=True, random_state=0).assign(client_id="zz-bot")
+    bot["sku"] = bot.sku.where(bot.sku.isna(), bot.sku.dropna().iloc[0])
+    options = QUICK | {"blocks": "propensity,collaborative,sequence,cluster_features", "evaluate": False}
+    rows = []
+    for name, events in {"calm": log, "botted": pd.concat([log, bot])}.items():
+        profiles, home = api.run(events, tmp_path / name, **options), Home.at()
+        found = home.published(profiles.cutoff)
+        rows.append(
+            np.hstack([np.load(home.path / "results" / found[it] / "rows.npy") for it in profiles.config.blocks])
+        )
+    assert profiles.client_ids[-1] == "zz-bot"
+    assert np.isfinite(profiles.embeddings).all()
+    np.testing.assert_allclose(rows[1][:-1], rows[0], rtol=1e-3, atol=1e-3)
 
 
 def test_a_cutoff_before_the_first_event_is_refused(log, tmp_path):

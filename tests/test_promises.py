@@ -9,10 +9,13 @@ import pytest
 import torch
 
 from tests.shops import ubp
-from ubp_dagster import api
+from ubp_dagster import api, launching
 from ubp_dagster.assets import factory
+from ubp_dagster.assets.project import project_definitions
 from ubp_dagster.blocks import past
-from ubp_dagster.blocks.registry import BLOCKS
+from ubp_dagster.blocks.registry import BLOCKS, PRESETS
+from ubp_dagster.home import Home
+from ubp_dagster.sql import render
 
 CUTOFF = date(2024, 3, 1)
 EVERYTHING = ",".join(BLOCKS)
@@ -53,13 +56,24 @@ def test_no_block_sees_events_at_or_after_the_cutoff(log, every_block, tmp_path)
     assert profile_bytes(with_another_future(log), tmp_path, EVERYTHING) == every_block
 
 
-def test_the_choice_of_blocks_sees_none_of_them_either(log, tmp_path):
-    assert profile_bytes(log, tmp_path / "a", None) == profile_bytes(with_another_future(log), tmp_path / "b", None)
+@pytest.mark.parametrize("preset", PRESETS)
+def test_dagsters_own_jobs_give_each_presets_bytes_whatever_the_future(log, tmp_path, preset):
+    options = {"preset": preset, "size": "tiny", "quiet": True}
+    expected = api.run(log, tmp_path / "out", cutoff=CUTOFF, evaluate=False, **options)
+    with_another_future(log).to_parquet(tmp_path / "other.parquet")
+    home = Home.at(tmp_path / "other-home")
+    definitions = project_definitions(expected.config.changed({"source.data": str(tmp_path / "other.parquet")}), home)
+    with launching.instance_of(home) as instance:
+        instance.add_dynamic_partitions("cutoffs", [str(CUTOFF)])
+        definitions.resolve_job_def("build_cutoff").execute_in_process(instance=instance, partition_key=str(CUTOFF))
+    built = home.path / "results" / home.published(CUTOFF)["profile"] / "embeddings.npy"
+    assert built.read_bytes() == (expected.folder / "embeddings.npy").read_bytes()
 
 
 def test_a_planted_leak_is_noticed(log, tmp_path, monkeypatch):
-    render = past.render
-    monkeypatch.setattr(past, "render", lambda name, cutoff, **rest: render(name, cutoff=cutoff + timedelta(1), **rest))
+    monkeypatch.setattr(
+        past, "render", lambda name, **values: render(name, **values | {"cutoff": CUTOFF + timedelta(1)})
+    )
     with pytest.raises(Exception, match="time_boundary"):
         profile_bytes(log, tmp_path / "checked", "rfm")
     monkeypatch.setattr(factory, "checks_of", lambda step: ())

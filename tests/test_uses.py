@@ -84,6 +84,16 @@ def test_an_explanation_is_of_the_prediction_and_adds_up(built, task):
     assert totals[0] - totals[1] == pytest.approx(link(high[-1]) - link(low[-1]), abs=0.03)
 
 
+def test_an_explanation_names_each_of_the_pair_models_values_rightly(built, log):
+    buys = log[log.event == "product_buy"]
+    client = buys.client_id.value_counts().index[0]
+    values = api.explain(built.folder, client, "churn", quiet=True).table.to_pandas().query("block == 'propensity'")
+    for noun, event in {"purchase": "product_buy", "cart addition": "add_to_cart", "visit": "page_visit"}.items():
+        first = log[(log.client_id == client) & (log.event == event)].timestamp.min().date()
+        named = values[values.feature == f"Days since the first {noun}"].value.item()
+        assert named == pytest.approx((built.cutoff - first).days, rel=0.01)
+
+
 def labels_from(log, start, stop):
     visitors = set(log[(log.timestamp >= start) & (log.timestamp < stop)].client_id)
     clients = sorted(set(log[log.timestamp < start].client_id))[::2]

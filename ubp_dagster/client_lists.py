@@ -69,14 +69,11 @@ def _cells(db: Connection, given: Given) -> tuple[str, pd.DataFrame]:
     delimited = path and path.suffix.lower() != ".parquet"
     with machine_limits(f"reading {name}"), blaming(name):
         if not path:
-            db.register("given", given)
-        origin = (
-            f"read_csv({path_literal(path)}, header = false, all_varchar = true)"
-            if path and delimited
-            else parquet_sql(path)
-            if path
-            else "given"
-        )
+            db.register(origin := "given", given)
+        elif delimited:
+            origin = f"read_csv({path_literal(path)}, header = false, all_varchar = true)"
+        else:
+            origin = parquet_sql(path)
         table = db.sql(f"select nullif(trim(columns(*)::varchar), '') from {origin}")
         rows = table.fetchall() if delimited else [db.sql(f"from {origin}").columns, *table.fetchall()]
     if not rows:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from ubp_dagster.assets.step import Step
 from ubp_dagster.errors import UserError
-from ubp_dagster.models.runtime import drawn_early
+from ubp_dagster.models.threads import drawn_early
 from ubp_dagster.steps.job import Machine, Work
 from ubp_dagster.store import Result
 

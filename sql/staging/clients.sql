@@ -42,11 +42,17 @@ select
     (row_number() over earlier - 1)::int as client,
     client_id,
     true as profiled,
+    events > greatest({{ bot_events }}, {{ bot_medians }} * (select median(events) from profiled where events > 0)) as bot,
     (sum(events + {{ client_weight }}) over earlier // {{ shard_events }})::int as shard
 from profiled
 window earlier as (order by position rows unbounded preceding)
 {% if listed %}
 union all
-select ((select count(*) from listed) + row_number() over (order by activity desc, client_id) - 1)::int, client_id, false, -1
+select
+    ((select count(*) from listed) + row_number() over (order by activity desc, client_id) - 1)::int,
+    client_id,
+    false,
+    activity > {{ bot_events }},
+    -1
 from others
 {% endif %}

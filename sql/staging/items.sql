@@ -1,4 +1,5 @@
 -- One row per item in the past or in the product table, whose word stands. Seen items are ranked by their events.
+{% from 'macros.sql' import not_a_bot %}
 with seen as (
     select
         item::varchar as item,
@@ -7,7 +8,7 @@ with seen as (
         max((ts, name)) filter (name is not null)[2] as name,
         median(price) as price
     from past
-    where item is not null and kind != 'refund'
+    where item is not null and kind != 'refund' and {{ not_a_bot() }}
     group by item
 )
 

@@ -1,9 +1,9 @@
 -- A fixed sample of the past's distinct names and queries. Categories stand in for missing names.
-{% from 'macros.sql' import stable_hash %}
+{% from 'macros.sql' import not_a_bot, stable_hash %}
 with texts as (
     select coalesce(name, category) as text from fitted_items where rank is not null
     union
-    select query from past where kind = 'search_query'
+    select query from past where kind = 'search_query' and {{ not_a_bot() }}
 )
 
 select text

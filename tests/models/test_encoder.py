@@ -36,6 +36,16 @@ def test_a_client_ignores_those_packed_beside_it():
     torch.testing.assert_close(states(encoder, sequences, starts, lengths), torch.cat(alone))
 
 
+@pytest.mark.slow
+def test_compiled_layers_give_the_same_states_and_gradients():
+    encoder, sequences, found = Encoder(SMALL), histories(), []
+    for _ in ("eager", "compiled"):
+        hidden = states(encoder, sequences, *sequences.chunks(SMALL.chunk))
+        found.append((hidden, torch.autograd.grad(hidden[:, 0].sum(), list(encoder.transformer.parameters()))))
+        encoder.transformer.compile_layers()
+    torch.testing.assert_close(*found, rtol=1e-3, atol=1e-3)
+
+
 def test_a_layer_is_torchs_own_causal_layer():
     settings, sequences = replace(SMALL, hidden=128, layers=1), histories([5, 7, 2])
     ours = Transformer(settings).layers[0]

@@ -155,16 +155,17 @@ class Schedule:
         return cls(cutoff, backtest, unscored, evaluate, targets)
 
 
+def scores_heading(pipeline: Pipeline, cutoff: date, probe: str = "linear") -> dict[str, Any]:
+    simulated = pipeline.reading.simulated
+    return {"cutoff": str(cutoff), "horizon": pipeline.config.horizon, "probe": probe, "simulated": simulated}
+
+
 def scores_of(pipeline: Pipeline, cutoff: date, unscored: str | None) -> dict[str, Any]:
-    heading = {
-        "cutoff": str(cutoff),
-        "horizon": pipeline.config.horizon,
-        "probe": "linear",
-        "simulated": pipeline.reading.simulated,
-    }
     if unscored:
-        return heading | {"unscored": unscored}
-    return heading | pipeline.result(evaluation.scores(pipeline.config), cutoff).facts["scores"]
+        return scores_heading(pipeline, cutoff) | {"unscored": unscored}
+    return (
+        scores_heading(pipeline, cutoff) | pipeline.result(evaluation.scores(pipeline.config), cutoff).facts["scores"]
+    )
 
 
 def _write(folder: Path, pipeline: Pipeline, schedule: Schedule) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from ubp_dagster import cutoffs, launching
-from ubp_dagster.api.building import Profiles
+from ubp_dagster.api.building import Profiles, scores_heading
 from ubp_dagster.api.project import Data, Options, open_pipeline
 from ubp_dagster.assets import evaluation
 from ubp_dagster.errors import UserError
@@ -50,10 +50,4 @@ def evaluate(
     places = [[name, str(entry)] for name, entry in entries.items()]
     step = evaluation.entry_scores(pipeline.config, entries=places, versions=versions, probe=probe, tasks=names)
     launching.materialize(pipeline, "evaluate", [step], day)
-    heading = {
-        "cutoff": str(day),
-        "horizon": pipeline.config.horizon,
-        "probe": probe,
-        "simulated": pipeline.reading.simulated,
-    }
-    return heading | pipeline.result(step, day).facts["scores"]
+    return scores_heading(pipeline, day, probe) | pipeline.result(step, day).facts["scores"]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Unpack
 from ubp_dagster.api.building import Schedule
 from ubp_dagster.api.project import Data, Options, open_pipeline
 from ubp_dagster.assets.step import Step, upstream
+from ubp_dagster.blocks.contract import TRAINING_EVENTS
 from ubp_dagster.blocks.registry import BLOCKS
 from ubp_dagster.models.settings import Scale, SequenceSettings
 from ubp_dagster.pipeline import Pipeline
@@ -48,7 +49,8 @@ def _plan(pipeline: Pipeline, step: Step, cutoff: date) -> Planned:
     end = cutoff - timedelta(step.lag * config.horizon)
     events = sum(sum(facts.counts.values()) for day, facts in reading.days.items() if day < end)
     fixed, per_million = SECONDS.get(step.build, OTHER_SECONDS)
-    seconds, size = fixed + per_million * events / 1e6, ""
+    sampled = config.size != "paper" and (step.build == "blocks.fit" or "sample" in step.inputs)
+    seconds, size = fixed + per_million * (min(events, TRAINING_EVENTS) if sampled else events) / 1e6, ""
     if step.build == "blocks.fit" and BLOCKS[name := step.settings["block"]].torch:
         device = pipeline.device(step)
         scale = Scale(config.size, max(events, 1), events // TYPICAL_CHUNK + 1, device != "cpu")

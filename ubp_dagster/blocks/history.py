@@ -47,14 +47,19 @@ class History:
         return replace(self, catalog=catalog)
 
     def with_others(self, most: int | None = None) -> "History":
-        """Adds the most active clients among those who get no profile."""
+        """Adds the most active clients among those who get no profile. For fitting, so it drops bots."""
         stop = self.past.everyone if most is None else min(self.past.everyone, self.past.profiled + most)
-        return replace(self, rows=np.concatenate([self.rows, np.arange(self.past.profiled, stop)]))
+        return replace(self, rows=np.concatenate([self.rows, np.arange(self.past.profiled, stop)]))._without_bots()
 
     def sample(self, events: int) -> "History":
-        """A fixed sample of clients who have about that many events in all."""
+        """A fixed sample of clients, none of them a bot, who have about that many events in all."""
         total = sum(count for kind, count in self.past.counts.items() if not self.kinds or kind in self.kinds)
-        return self.among(sample(self.clients, 1 + self.clients * events // max(total, 1)))
+        return self.among(sample(self.clients, 1 + self.clients * events // max(total, 1)))._without_bots()
+
+    def _without_bots(self) -> "History":
+        return (
+            replace(self, rows=np.setdiff1d(self.rows, self.past.bots, assume_unique=True)) if self.past.bots else self
+        )
 
     def shards(self) -> Iterator["History"]:
         """One at a time, so that each one's table is dropped before the next is made."""

@@ -17,6 +17,8 @@ from ubp_dagster.reading.stored import event_files, events_view, listed_clients,
 from ubp_dagster.sql import literal, render
 
 CLIENT_WEIGHT = 50  # in a shard, a client's own row takes as much memory as this many events
+# A bot has more events than this, and than this many median clients. It gets a profile, but nothing is fitted on it.
+BOT_EVENTS, BOT_MEDIANS = 50_000, 200
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Past:
             id_type=db.sql("select client from events").types[0],
             cutoff=cutoff,
             others_kinds=others_kinds,
+            bot_events=BOT_EVENTS,
+            bot_medians=BOT_MEDIANS,
             client_weight=CLIENT_WEIGHT,
             shard_events=shard_events,
         )
@@ -77,11 +81,13 @@ class Past:
         return [part for part in np.split(clients, clients.searchsorted(np.ravel(starts))) if len(part)]
 
     @cached_property
+    def bots(self) -> list[int]:
+        return [client for (client,) in self.db.execute("select client from clients where bot").fetchall()]
+
+    @cached_property
     def counts(self) -> dict[str, int]:
-        """The profiled clients' events by kind."""
-        return dict(
-            self.db.sql(f"select kind, count(*) from past where client < {self.profiled} group by kind").fetchall()
-        )
+        """The profiled clients' events by kind, without the bots'."""
+        return dict(self.db.sql(render("staging/counts.sql", profiled=self.profiled)).fetchall())
 
 
 def save_past(

@@ -6,7 +6,7 @@ from typing import Literal
 from ubp_dagster.models import settings as sizes
 from ubp_dagster.source import KINDS
 
-BUY, ADD, REMOVE, VISIT, SEARCH = KINDS
+BUY, ADD, _, VISIT, SEARCH = KINDS
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from datetime import date
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
 from ubp_dagster.reading.accounts import Accounts
+from ubp_dagster.reading.flags import require_known_flags, require_time_flags
 from ubp_dagster.reading.layouts import CHALLENGE
-from ubp_dagster.reading.mapping import ITEMS, Mapped, map_events, require_known_flags
+from ubp_dagster.reading.mapping import ITEMS, Mapped, map_events
 from ubp_dagster.reading.overlaps import without_repeats
 from ubp_dagster.reading.products import Products, read_products
 from ubp_dagster.reading.span import span
-from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, require_time_flags, stage
+from ubp_dagster.reading.staging import EVENT_KINDS, Keep, Staged, stage
 from ubp_dagster.reading.summary import Day, Reading
 from ubp_dagster.reading.tables import Table
 from ubp_dagster.source import REFUND, Source

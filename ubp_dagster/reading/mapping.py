@@ -12,7 +12,7 @@ from ubp_dagster.reading.layouts import recognise
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import Column, Table
 from ubp_dagster.reading.vocabulary import IGNORE, Names, spelling, usual_kind
-from ubp_dagster.source import KINDS, REFUND, ROLES, Source
+from ubp_dagster.source import KINDS, REFUND, Source
 
 ITEMS = "items."
 ANY_EVENT = "*"
@@ -25,20 +25,6 @@ class Mapped:
     layout: str
     columns: dict[str, Column]  # by role
     whole: tuple[str, str] | None = None  # with no event column: the name that gave all rows one kind, and the kind
-
-
-def require_known_flags(source: Source) -> None:
-    roles = [*ROLES, "status", *(ITEMS + role for role in vocabulary.PRODUCT_COLUMNS)]
-    for role in source.columns:
-        if role not in roles:
-            raise UserError(f"--column {role}=...: no such role. The roles are {', '.join(roles)}.")
-    for value, kind in source.events.items():
-        if kind != IGNORE and not usual_kind(kind):
-            raise UserError(
-                f"--event {value}={kind}: no such type. The types are {', '.join(KINDS)}, {REFUND}, {IGNORE}."
-            )
-    if source.decimal not in (None, ".", ","):
-        raise UserError(f"--decimal {source.decimal}: the decimal mark is '.' or ','.")
 
 
 def require_named_columns(source: Source, events: list[Table], products: list[Table]) -> None:

@@ -6,18 +6,16 @@ from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import duckdb
-
 from ubp_dagster.database import Connection
 from ubp_dagster.errors import UserError
-from ubp_dagster.reading import numbers, times
+from ubp_dagster.reading import numbers
 from ubp_dagster.reading.delimited import malformed_lines
 from ubp_dagster.reading.formats import AMOUNTS, IDS, Formats, Shape, sample, settle, shapes_of
 from ubp_dagster.reading.mapping import Mapped
 from ubp_dagster.reading.summary import Reading
 from ubp_dagster.reading.tables import blaming
 from ubp_dagster.source import KINDS, REFUND, Source
-from ubp_dagster.sql import literal, render
+from ubp_dagster.sql import render
 
 # Runs a query, keeps its rows under a name, and returns what to select them from.
 Keep = Callable[[str, str], str]
@@ -94,23 +92,6 @@ def tally_events(db: Connection, mapped: Mapped, rows: str) -> list[Tally]:
         "reading/tally.sql", rows=rows, filled=_filled(mapped), has_prices=mapped.columns.keys() & {"price", "total"}
     )
     return [Tally(*row) for row in db.execute(sql).fetchall()]
-
-
-def require_time_flags(db: Connection, source: Source) -> None:
-    checks = {}
-    if source.timezone != "UTC":
-        mend = f"--timezone {source.timezone}: no such zone. Use a name such as Europe/Warsaw."
-        checks[f"timezone({literal(source.timezone)}, timestamptz '2024-01-01')"] = mend
-    if source.time_format and source.time_format not in (times.EPOCH, times.EXCEL):
-        mend = f"--time-format {source.time_format}: not a format such as '%d/%m/%Y %H:%M', epoch or excel."
-        if "%y" not in source.time_format.lower():
-            raise UserError(mend)
-        checks[f"try_strptime('', {literal(source.time_format)})"] = mend
-    for expression, mend in checks.items():
-        try:
-            db.execute(f"select cast({expression} as varchar)").fetchall()
-        except duckdb.Error as error:
-            raise UserError(mend) from error
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,9 @@ def cut_history(job: Job, others_kinds: tuple[str, ...], shard_events: int) -> F
     with job.database() as db:
         past = Past.open(db, job.folder)
         rows, last_day = db.sql("select count(*), max(ts)::date::varchar from past").fetchall()[0]
-    return {"rows": rows, "last_day": last_day, "summary": f"{rows:,} events, {past.profiled:,} clients to profile"}
+        summary = f"{rows:,} events, {past.profiled:,} clients to profile"
+        summary += f"; {len(past.bots):,} taken for bots, and not learned from" if past.bots else ""
+    return {"rows": rows, "last_day": last_day, "summary": summary}
 
 
 def make_catalog(job: Job) -> Facts:
