@@ -5,13 +5,17 @@ import hashlib
 import json
 import re
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
-from ubp_dagster import assets, models, sql
+from ubp_dagster import sql
 
 PACKAGE = "ubp_dagster"
 # In a source checkout these three lie beside the package, not in it.
-_FOLDERS = {module.__name__: Path(module.__path__[0]) for module in (assets, models, sql)}
+_FOLDERS = {
+    name: Path(import_module(name).__path__[0])
+    for name in (f"{PACKAGE}.{part}" for part in ("assets", "models", "sql"))
+}
 _TEMPLATE = re.compile(r"""["']([\w/]+\.sql)["']""")
 
 
