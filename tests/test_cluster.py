@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def test_a_cluster_that_loses_a_node_gives_the_bytes_of_one_process(simulated_sh
     if sys.platform != "linux" or subprocess.run([*NAMESPACES, "true"]).returncode:
         pytest.skip("needs Linux namespaces")
     inside = [*NAMESPACES, sys.executable, "-m", "tests.test_cluster", simulated_shop, tmp_path / "lost.json"]
-    subprocess.run(inside, env=os.environ | {"UBP_HOME": str(tmp_path / "shared")}, check=True, timeout=900)
+    with tempfile.TemporaryDirectory() as own:  # short, since it holds sockets; and `auto` elsewhere won't find it
+        environment = os.environ | {"UBP_HOME": str(tmp_path / "shared"), "RAY_TMPDIR": own}
+        subprocess.run(inside, env=environment, check=True, timeout=900)
     assert ubp("backfill", simulated_shop, *FLAGS).returncode == 0
     assert profiles(tmp_path / "shared") == profiles(tmp_path / "home")
     assert len(profiles(tmp_path / "home")) == 2
