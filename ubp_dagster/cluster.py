@@ -44,7 +44,9 @@ class Cluster:
         try:
             ray.init(address, ignore_reinit_error=True, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, RuntimeError, ValueError) as error:
-            raise UserError(f"UBP_CLUSTER={address}: no Ray cluster answers there.\n{str(error).splitlines()[0]}") from None
+            raise UserError(
+                f"UBP_CLUSTER={address}: no Ray cluster answers there.\n{str(error).splitlines()[0]}"
+            ) from None
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         sizes = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1] or [TASK_CORES]
         cores = min(TASK_CORES, *sizes)
