@@ -17,7 +17,7 @@ from ubp_dagster.reading.stored import event_files, events_view, listed_clients,
 from ubp_dagster.sql import literal, render
 
 CLIENT_WEIGHT = 50  # in a shard, a client's own row takes as much memory as this many events
-# A bot has more events than this, and than this many median clients. It gets a profile, but nothing is fitted on it.
+# A bot has more events than this, and than this many median clients. It gets a profile, but fits skip its events.
 BOT_EVENTS, BOT_MEDIANS = 50_000, 200
 
 
