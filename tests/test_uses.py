@@ -84,6 +84,18 @@ def test_an_explanation_is_of_the_prediction_and_adds_up(built, task):
     assert totals[0] - totals[1] == pytest.approx(link(high[-1]) - link(low[-1]), abs=0.03)
 
 
+def test_a_blocks_named_features_add_up_to_its_effect(built, log):
+    labels = labels_from(log, "2024-02-26", "2024-03-11")
+    clients = api.predict(built.folder, labels, quiet=True).table["client_id"].to_pylist()
+    totals, parts = [], []
+    for client in (clients[0], clients[-1]):
+        effects = api.explain(built.folder, client, labels, quiet=True).table.to_pandas().query("block == 'rfm'")
+        totals.append(effects.query("feature.isna()").effect.sum())
+        parts.append(effects.query("feature.notna()").effect.sum())
+    assert parts[0] - parts[1] == pytest.approx(totals[0] - totals[1], rel=0.01)
+    assert totals[0] != totals[1]
+
+
 def test_an_explanation_names_each_of_the_pair_models_values_rightly(built, log):
     buys = log[log.event == "product_buy"]
     client = buys.client_id.value_counts().index[0]

@@ -34,9 +34,10 @@ def of_profile(fitted: Fitted, head: Head, history: History) -> Iterator[Effect]
     for (name, scaler), own in zip(fitted.scalers.items(), places, strict=True):
         yield Effect(name, None, None, float(effects[own].sum()))
         if columns := blocks[name].columns:
-            values, weights = blocks[name].values, head.of_profile[own] * scaler.weight
-            typical = scaler.scaled(np.full_like(values, np.nan))
-            parts = (scaler.scaled(values) - typical)[0] * (weights if scaler.axes is None else scaler.axes @ weights)
+            values, weights = blocks[name].values, head.of_profile[own]
+            scaled, typical = scaler.scaled(values), scaler.scaled(np.full_like(values, np.nan))
+            offsets = ((scaled - typical) * scaler.row_weights(scaled))[0]
+            parts = offsets * (weights if scaler.axes is None else scaler.axes @ weights)
             for words, value, part in zip(columns.values(), values[0], parts, strict=True):
                 yield Effect(name, words, None if np.isnan(value) else float(value), float(part))
 

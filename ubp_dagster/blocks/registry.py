@@ -86,7 +86,7 @@ BLOCKS = {
             "statistics",
             settings=sizes.RfmSettings,
             uec_weight=3,
-            auto_weight=0.75,
+            auto_weight=0.55,
         ),
         Block(
             "text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3

@@ -1,7 +1,7 @@
 """Chooses each block's weight and width by a backtest inside the history.
 
 The early blocks predict the history's last horizon, each client by a fit on others. One horizon is little evidence,
-so a default gives way only to a choice that gains more than twice its own standard error.
+so a default gives way only to a choice that gains far more than its own standard error.
 """
 
 import numpy as np
@@ -22,6 +22,7 @@ from ubp_dagster.steps.source import open_history
 from ubp_dagster.store import Facts
 
 JUDGED_CLIENTS = 50_000
+STANDARD_ERRORS = 3  # of some twenty trials, one would often pass two by chance
 # Dropping takes more, since a block may serve tasks that this backtest doesn't know.
 SMALLEST_GAIN, SMALLEST_GAIN_BY_DROPPING = 0.002, 0.005
 # What is tried for each block: its words, and the factors on the block's weight and width.
@@ -71,7 +72,7 @@ def select(job: Job, blocks: tuple[str, ...], horizon: int) -> Facts:
 
 
 def _clear(gain: Estimate, smallest: float) -> bool:
-    return gain.value > max(2 * float(gain.values[1:].std()), smallest)
+    return gain.value > max(STANDARD_ERRORS * float(gain.values[1:].std()), smallest)
 
 
 def _tasks(history: History, early: History, horizon: int) -> list[Task]:
