@@ -21,6 +21,7 @@ BAD_FILES = {
     "two clients": ("user_id,customer_id,date,price\n8,9,2024-01-05,2", {}, ["(8)", "--column client=customer_id"]),
     "one name twice": ("user,date,price,price\n1,2024-01-05,2,3", {}, ['"price" (2)', '"price" (3)', "Rename"]),
     "amount": ("user,date,price,Amount\n1,2024-01-05,2,3", {}, ["--column quantity=Amount", "--column total=Amount"]),
+    "amount and an odd price": ("user,order_dt,amount,net price\n1,2024-01-05,2,3", {}, ["--column quantity=amount"]),
     "no client column": ("who,date,price\n1,2024-01-05,2", {}, ["--column client=NAME", "who, date, price"]),
     "no such column": (LOG, {"columns": {"client": "buyer"}}, ['"buyer"', "customer_id"]),
     "views or orders": ("user,date,sku\n1,2024-01-05,2", {}, ["--event '*=page_visit'", "--event '*=product_buy'"]),

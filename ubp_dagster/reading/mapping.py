@@ -103,12 +103,8 @@ def _require_usable(table: Table, columns: dict[str, Column], preferred: list[di
         if column.form == "nested":
             raise UserError(f'{table.label}: column "{column.name}" holds lists or records. Export one {role} a row.')
     is_guess = "total" in columns and not any("total" in given for given in preferred)
-    if (
-        is_guess
-        and spelling(name := columns["total"].name) == "amount"
-        and "price" in columns
-        and "quantity" not in columns
-    ):
+    has_price = "price" in columns or any("price" in spelling(column.name) for column in table.columns)
+    if is_guess and has_price and "quantity" not in columns and spelling(name := columns["total"].name) == "amount":
         raise UserError(
             f'{table.label}: beside a price, column "{name}" could be the quantity or the total.\n'
             f"Say which with --column quantity={name} or --column total={name}."

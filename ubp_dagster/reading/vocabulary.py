@@ -40,7 +40,7 @@ EVENT_COLUMNS: Names = {
         _joined("event order invoice transaction purchase sale", "time date datetime timestamp ts")
         | _joined("time timestamp datetime date eventtime createdat", "utc gmt ms")
         | _words("time timestamp datetime date ts created_at occurred_at ordered_at purchased_at"),
-        _words("day created date_created t_dat order_purchase_timestamp"),
+        _words("day created date_created t_dat order_purchase_timestamp") | _joined("event order transaction", "dt"),
     ),
     "event": (
         _joined("event action behavior behaviour interaction activity", "type name code kind")
