@@ -38,7 +38,7 @@ COUNTING = ("cart_propensity", "daily_activity", "top_urls_queries", "challenge_
 
 
 def page(shop: Path, home: Path) -> str:
-    named = [name for name, block in BLOCKS.items() if block.form == "statistics" and name not in COUNTING]
+    named = [name for name, block in BLOCKS.items() if block.has_named_columns and name not in COUNTING]
     pipeline = open_pipeline(shop, home=home, quiet=True)
     cutoff, steps = latest_cutoff(launching.read(pipeline)), [blocks.rows(pipeline.config, name) for name in named]
     launching.materialize(pipeline, "catalogue", steps, cutoff)

@@ -104,6 +104,17 @@ def test_the_out_folder_holds_the_documented_files(built):
     assert built.scores["systems"].keys() == {"profile", "rfm", "challenge_baseline"}
 
 
+def test_the_organizers_baseline_keeps_its_plain_counts(log, tmp_path):
+    log.to_parquet(tmp_path / "events.parquet")
+    options = QUICK | {"blocks": "challenge_baseline", "cutoff": date(2024, 2, 20)}
+    run = api.run(tmp_path / "events.parquet", tmp_path / "out", **options)
+    counts = pd.read_parquet(run.folder / "features.parquet").drop(columns="client_id").to_numpy()
+    centred = counts - counts.mean(0)
+    assert run.embeddings == pytest.approx(centred / centred.std(), rel=2e-3, abs=2e-3)
+    scores = run.scores["systems"]
+    assert scores["challenge_baseline"]["mean"]["value"] == pytest.approx(scores["profile"]["mean"]["value"], abs=2e-3)
+
+
 def test_the_report_is_self_contained_and_keeps_the_shops_text_as_text(log, tmp_path):
     api.run(log.assign(category="<script>" + log.category), tmp_path / "out", **QUICK)
     page = (tmp_path / "out/report.html").read_text()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ubp_dagster.blocks.registry import PRESETS
+from ubp_dagster.blocks.registry import BASELINES, PRESETS
 
 Variants = dict[str, dict[str, Any]]
 
@@ -65,7 +65,8 @@ STUDIES = {
         {
             "all, weighted": {"preset": "uec", "blocks": []},
             "all, unweighted": {"preset": "uec", "blocks": [], "fusion.weighted": False},
-            **{block: {"preset": "uec", "blocks": [block]} for block in (*PRESETS["uec"], "challenge_baseline")},
+            **{block: {"preset": "uec", "blocks": [block]} for block in PRESETS["uec"]},
+            "challenge_baseline": _alone("challenge_baseline"),
         },
     ),
     "training": Study(
@@ -82,7 +83,7 @@ STUDIES = {
     "presets": Study(
         "The presets and the baselines",
         {preset: {"preset": preset, "blocks": []} for preset in PRESETS}
-        | {block: {"preset": "uec", "blocks": [block]} for block in ("rfm", "challenge_baseline")},
+        | {block: _alone(block) for block in BASELINES},
     ),
 }
 PAPER_STUDIES = tuple(name for name in STUDIES if name not in ("training", "presets"))

@@ -45,7 +45,7 @@ def test_gives_each_client_a_usable_row(generated_shop, name):
     rows = generated_shop.rows(name)
     assert_usable(name, rows, generated_shop.history.clients)
     assert len(np.unique(np.nan_to_num(rows.values), axis=0)) > len(rows.values) / 2
-    if BLOCKS[name].form == "statistics":
+    if BLOCKS[name].has_named_columns:
         assert len(rows.columns) == rows.values.shape[1] and all(rows.columns.values())
 
 

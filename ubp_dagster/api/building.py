@@ -172,7 +172,7 @@ def _write(folder: Path, pipeline: Pipeline, schedule: Schedule) -> None:
     config, cutoff = pipeline.config, schedule.cutoff
     entry = pipeline.result(profile.profile(config), cutoff)
     manifest = export.manifest_of(config, pipeline.reading, cutoff, entry.facts)
-    named = [name for name in config.chosen_blocks if BLOCKS[name].form == "statistics"]
+    named = [name for name in config.chosen_blocks if BLOCKS[name].has_named_columns]
     tables = [pipeline.result(blocks.rows(config, name), cutoff) for name in named]
     with ThreadPoolExecutor(1) as thread:  # Parquet is encoded on one core
         features = thread.submit(export.write_features, folder, entry.folder, tables)

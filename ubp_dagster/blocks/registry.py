@@ -13,7 +13,7 @@ BUY, ADD, _, VISIT, SEARCH = KINDS
 class Block:
     name: str  # also its module in this package
     description: str
-    form: Literal["statistics", "learned", "scores"] = "learned"  # decides how it is scaled
+    form: Literal["statistics", "counts", "learned", "scores"] = "learned"  # decides how it is scaled
     needs: tuple[str, ...] = KINDS  # at least one of these event types
     settings: type[sizes.Settings] = sizes.Settings
     uses: tuple[str, ...] = ()  # other blocks' states; `early_` ones are fitted one horizon before
@@ -23,6 +23,10 @@ class Block:
     auto_weight: float = 0.4  # in the balanced fusion
     auto_width: int = 64  # at most, there
     uec_weight: float = 1.0
+
+    @property
+    def has_named_columns(self) -> bool:
+        return self.form in ("statistics", "counts")
 
     @property
     def module(self) -> str:
@@ -91,7 +95,8 @@ BLOCKS = {
         Block(
             "text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3
         ),
-        Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "statistics"),
+        # Plain counts, as they made it. Logarithms score lower, and would flatter whatever is compared with it.
+        Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "counts"),
         Block(
             "propensity",
             "How likely the client is to buy each category, item and price",
