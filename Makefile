@@ -35,5 +35,5 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.reading
 	$(BIN)/python -m benchmarks.encoder
 	$(BIN)/python -m benchmarks.scale $(if $(ORGANIZERS),--organizers "$(ORGANIZERS)")
-	$(if $(DATA),$(BIN)/python -m benchmarks.quality "$(DATA)" --last 1 --seeds 1 --presets ambitious$(COMMA)uec)
+	$(if $(DATA),$(BIN)/python -m benchmarks.quality "$(DATA)" --seeds 1 --presets ambitious$(COMMA)uec)
 	$(if $(DATA),$(BIN)/python -m benchmarks.uses "$(DATA)")

@@ -68,14 +68,16 @@ def main(data: str, last: int, seeds: int, presets: str, **options: Any) -> None
     pipeline.variant = True
     launching.read(pipeline)
     days = [pipeline.backtest_cutoff() - timedelta(2 * pipeline.config.horizon * step) for step in range(last)]
-    scores, times = defaultdict(list), defaultdict(list)
+    scores, times, averaged = defaultdict(list), defaultdict(list), {"mean"}
     for day in days:
         launching.materialize(pipeline, "benchmark", [step := evaluation.labels(pipeline.config)], day)
         labels = Labels.load(load_state(pipeline.result(step, day).folder))
         for name, ids, embeddings, seconds in systems(pipeline, day, seeds, presets.split(",") if presets else []):
-            scores[name].append(linear.Probe(embeddings, labels.tasks(ids, CHALLENGE_TASKS)[0]).scores().with_mean())
+            probed = linear.Probe(embeddings, labels.tasks(ids, CHALLENGE_TASKS)[0]).scores()
+            averaged.update(probed.averaged)
+            scores[name].append(probed.with_mean())
             times[name].append(seconds)
-    tasks = [task for task in scores["auto"][0] if all(task in run for run in scores["auto"])]
+    tasks = [task for task in scores["auto"][0] if task in averaged and all(task in run for run in scores["auto"])]
     means = {name: {task: Estimate.mean(run[task] for run in runs) for task in tasks} for name, runs in scores.items()}
     rows = [
         [name, *(f"{found[task].value:.4f}" for task in tasks),

@@ -86,8 +86,7 @@ class Model:
     ) -> Iterator[tuple[History, Config]]:
         items = options.get("items")
         if is_path(data) or is_path(items):
-            pipeline = open_pipeline(data, self.config, **options)
-            pipeline.quiet = True
+            pipeline = open_pipeline(data, self.config, **options | {"quiet": True})
             config, step = pipeline.config, source.events(pipeline.config, self.record["reading"])
             events = pipeline.obtain(step, None, {}).folder
             day = self._cutoff(Reading.load(events), config, cutoff)

@@ -95,7 +95,7 @@ BLOCKS = {
         Block(
             "text_svd", "An SVD of the names and queries that the client met", needs=(BUY, ADD, SEARCH), uec_weight=3
         ),
-        # Plain counts, as they made it. Logarithms score lower, and would flatter whatever is compared with it.
+        # Plain counts, as they made it. Standardized, it scores lower and flatters whatever is compared with it.
         Block("challenge_baseline", "The organizers' baseline: top-10 counts and the mean query", "counts"),
         Block(
             "propensity",
