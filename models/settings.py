@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Literal, Self
 
 Size = Literal["tiny", "auto", "paper"]
+Form = Literal["statistics", "counts", "learned", "scores"]
 MOST_COLUMNS = 2048  # of a profile
 SHARD_EVENTS = 5_000_000  # of the clients who are embedded together
 

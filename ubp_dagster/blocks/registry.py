@@ -1,7 +1,6 @@
 """Every block and preset. A block's module is imported only when it runs, so planning needs no torch."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from ubp_dagster.models import settings as sizes
 from ubp_dagster.source import KINDS
@@ -13,7 +12,7 @@ BUY, ADD, _, VISIT, SEARCH = KINDS
 class Block:
     name: str  # also its module in this package
     description: str
-    form: Literal["statistics", "counts", "learned", "scores"] = "learned"  # decides how it is scaled
+    form: sizes.Form = "learned"  # decides how it is scaled
     needs: tuple[str, ...] = KINDS  # at least one of these event types
     settings: type[sizes.Settings] = sizes.Settings
     uses: tuple[str, ...] = ()  # other blocks' states; `early_` ones are fitted one horizon before
